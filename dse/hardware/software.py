@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from dse.hardware.engine import Engine
 from dse.spec.errors import suggest
 from dse.spec.fields import AnyCase, BytesOrZero, Count, Efficiency, Name, OneOrMore, Ratio, Seconds, Share, unless
 from dse.spec.model import FieldError, SpecModel
@@ -87,6 +88,7 @@ class Software(Profile):
     gradient_precision: Precision = "fp32"
     overlap: Overlap = Overlap()
     training: TrainingLoop = TrainingLoop()
+    serving: Engine = Engine()
     options: dict[Name, "Software"] = Field(default_factory=dict, description="what a table's `+option` changes")
     use: Annotated[tuple[Name, ...], OneOrMore] = Field((), description="the options that a spec switches on")
 
