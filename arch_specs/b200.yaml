@@ -18,9 +18,9 @@ chip:
     - {name: smem, size: 228 KiB, bandwidth: 128 B/cycle}          # CUDA; its port to L2 is assumed
     # Half is the register file. The other half is tensor memory, which holds the accumulators.
     - {name: registers, size: 512 KiB}                             # Book
-  # Brief: 75 TFLOP/s in fp32, as of 128 lanes at 1980 MHz (Bekman says 80). Bekman: 1125, 2250 and 4500.
+  # Brief: 75 TFLOP/s in fp32, as of 128 lanes at 1980 MHz (Bekman says 80). Bekman: 1125, 2250, 4500 and 9000.
   # The 4096 is Book's inference from the peak; NVIDIA publishes neither it nor the clock.
-  compute: {fp32: 136.5, tf32: 2048, bf16: 4096, fp16: 4096, fp8: 8192, int8: 8192}
+  compute: {fp32: 136.5, tf32: 2048, bf16: 4096, fp16: 4096, fp8: 8192, fp4: 16384, int8: 8192}
   vector: 128                                                      # Book: fp32 lanes
   dies: 2                                                          # Brief
   area: 1600 mm2                                                   # Analysts: about 800 each

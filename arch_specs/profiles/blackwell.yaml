@@ -35,7 +35,7 @@ generation:
       sha256: 0afcd7171f1f9354368466f6d8fa1a5112a22e4d24b668b559d1a341ccec4c71
       rows: 520
       covers:
-        - {chip: B200, checksum: 043460be, kernels: [gemm, attention]}
+        - {chip: B200, checksum: 507303a3, kernels: [gemm, attention]}
       mape: 0.091
       mape_held_out: 0.094
       starts:

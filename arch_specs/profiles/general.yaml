@@ -53,7 +53,7 @@ software:
       covers:
         - {chip: A100 40 GB, checksum: 7d7b047d, kernels: [gemm, vector]}
         - {chip: A100 80 GB, checksum: 7a7d36a3, kernels: [gemm, convolution, vector]}
-        - {chip: B200, checksum: 043460be, kernels: [gemm, narrow_gemm, vector]}
+        - {chip: B200, checksum: 507303a3, kernels: [gemm, narrow_gemm, vector]}
         - {chip: H100 96 GB 500 W, checksum: ee3d5fa8, kernels: [gemm, narrow_gemm, vector]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, vector]}
         - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, vector]}

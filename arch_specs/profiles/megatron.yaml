@@ -29,7 +29,7 @@ software:
       mape_held_out: 0.055
       covers:
         - {chip: A100 80 GB, checksum: 7a7d36a3, kernels: [gemm, vector]}
-        - {chip: B200, checksum: 043460be, kernels: [gemm, vector]}
+        - {chip: B200, checksum: 507303a3, kernels: [gemm, vector]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, vector]}
       starts:
         {training.dispatch_time: 50 us, training.product_efficiency: 0.9, training.sustained_share: 0.9,

@@ -21,7 +21,7 @@ software:
       mape: 0.091
       mape_held_out: 0.099
       covers:
-        - {chip: B200, checksum: 043460be, kernels: [narrow_gemm, vector]}
+        - {chip: B200, checksum: 507303a3, kernels: [narrow_gemm, vector]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [narrow_gemm, vector]}
       starts:
         {training.dispatch_time: 50 us, training.sustained_share: 0.9, training.fabric_efficiency: 0.8,

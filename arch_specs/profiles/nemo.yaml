@@ -31,7 +31,7 @@ software:
       mape: 0.051
       mape_held_out: 0.061
       covers:
-        - {chip: B200, checksum: 043460be, kernels: [narrow_gemm, vector]}
+        - {chip: B200, checksum: 507303a3, kernels: [narrow_gemm, vector]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, vector]}
       starts:
         {training.dispatch_time: 50 us, training.product_efficiency: 0.9, training.sustained_share: 0.9,

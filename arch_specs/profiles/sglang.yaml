@@ -17,7 +17,7 @@ software:
       rows: 2450
       covers:
         - {chip: A100 80 GB, checksum: 7a7d36a3, kernels: [gemm, attention]}
-        - {chip: B200, checksum: 043460be, kernels: [gemm, attention]}
+        - {chip: B200, checksum: 507303a3, kernels: [gemm, attention]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, attention]}
         - {chip: L40S, checksum: cf3c7726, kernels: [gemm]}
       mape: 0.086

@@ -40,6 +40,7 @@ technology:
       int16: {energy: 0.35 pJ, area: 1130 um2}    # its multiplier is the geometric mean of int8's and int32's
       int32: {energy: 1.51 pJ, area: 3632 um2}
       fp8: {energy: 0.30 pJ, area: 2912 um2}      # assumed: half of bf16
+      fp4: {energy: 0.13 pJ, area: 1456 um2}      # assumed: half of fp8, and less energy for its 1-bit significand
       bf16: {energy: 0.59 pJ, area: 5824 um2}     # assumed: fp16's area
       fp16: {energy: 0.72 pJ, area: 5824 um2}
       tf32: {energy: 0.72 pJ, area: 5824 um2}     # it has fp16's significand

@@ -35,7 +35,7 @@ def kernel_kind(op: Op, precision: PrecisionName) -> KernelKind:
     slides = any(len(axis) > 1 for axis in op.inputs)
     if precision in ("fp32", "int32"):
         return "fp32_convolution" if slides else "fp32_gemm"
-    if WORD_BYTES[precision] == 1:
+    if WORD_BYTES[precision] <= 1:
         return "narrow_convolution" if slides else "narrow_gemm"
     return "convolution" if slides else "gemm"
 

@@ -53,10 +53,15 @@ def precisions_on_chip(
     chip: Chip, wanted: tuple[PrecisionName, ...], trains: bool = False
 ) -> tuple[tuple[PrecisionName, ...], list[str]]:
     """The chip's nearest precisions, and a warning for each that differs."""
-    floats = [name for name in chip.compute if not name.startswith("int")]  # gradients need their range
+    floats = [name for name in chip.compute if name != "fp4" and not name.startswith("int")]  # gradients need range
     used = {
         name: nearest_precision(name, floats if trains and floats and not name.startswith("int") else chip.compute)
         for name in wanted
     }
-    warnings = [f"{chip.name} has no {name}; using {nearest}" for name, nearest in used.items() if name != nearest]
+    lacks = {name: f"training in {name} is not modelled" for name in chip.compute}
+    warnings = [
+        f"{lacks.get(name, f'{chip.name} has no {name}')}; using {nearest}"
+        for name, nearest in used.items()
+        if name != nearest
+    ]
     return tuple(used.values()), warnings

@@ -4,6 +4,7 @@ Arrays of parameters have a row for the dense ones and one for the experts', whi
 """
 
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,4 +91,4 @@ def step_traffic(plans: Plans, parameters: Floats, replicas: Ranks, platform: Pl
 
 
 def gradient_bytes(platform: Platform) -> int:
-    return WORD_BYTES[platform.software.gradient_precision]
+    return ceil(WORD_BYTES[platform.software.gradient_precision])

@@ -6,7 +6,7 @@ from dse.workload.precision import WORD_BYTES, PrecisionName
 
 
 def is_narrow(precision: PrecisionName) -> bool:
-    return WORD_BYTES[precision] == 1
+    return WORD_BYTES[precision] <= 1
 
 
 def stored_word_bytes(precision: PrecisionName) -> float:

@@ -5,18 +5,19 @@ from typing import Annotated, Literal
 
 from dse.spec.fields import AnyCase
 
-PrecisionName = Literal["fp32", "tf32", "bf16", "fp16", "fp8", "int32", "int16", "int8"]
+PrecisionName = Literal["fp32", "tf32", "bf16", "fp16", "fp8", "fp4", "int32", "int16", "int8"]
 Precision = Annotated[PrecisionName, AnyCase]
 
-WORD_BYTES: dict[PrecisionName, int] = {
+WORD_BYTES: dict[PrecisionName, float] = {
     "fp32": 4, "tf32": 4, "bf16": 2, "fp16": 2, "fp8": 1, "int32": 4, "int16": 2, "int8": 1,
+    "fp4": 0.5625,  # NVFP4: every 16 values share an 8-bit scale
 }  # fmt: skip
 
 
 def nearest_precision(wanted: PrecisionName, offered: Iterable[PrecisionName]) -> PrecisionName:
     """The offered format closest in width, wider before narrower, and of the same kind where there is a choice."""
 
-    def distance(name: PrecisionName) -> tuple[bool, bool, int, bool]:
+    def distance(name: PrecisionName) -> tuple[bool, bool, float, bool]:
         extra = WORD_BYTES[name] - WORD_BYTES[wanted]
         return name != wanted, extra < 0, abs(extra), name.startswith("int") != wanted.startswith("int")
 

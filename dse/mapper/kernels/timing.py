@@ -29,7 +29,8 @@ def gemm_kernel(machine: Machine) -> GemmKernel:
 
 
 def has_8bit_inputs(machine: Machine) -> bool:
-    return machine.bytes_of("inputs") == 1
+    """Or narrower: 4-bit kernels are taken to be built alike."""
+    return machine.bytes_of("inputs") <= 1
 
 
 def sm_macs_per_s(machine: Machine, share: float = 1) -> float:
