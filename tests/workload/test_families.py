@@ -8,7 +8,11 @@ def graph_of(workload):
     return load_spec("eyeriss", workload=workload).workload.graph
 
 
-@pytest.mark.parametrize(("name", "gmacs"), [("resnet50", 4.089), ("mobilenet_v2", 0.301)])  # torchvision
+GMACS = {"resnet18": 1.814, "resnet50": 4.089, "resnext50_32x4d": 4.23, "wide_resnet50_2": 11.398, "vgg16": 15.47}
+GMACS |= {"mobilenet_v2": 0.301, "mobilenet_v3_large": 0.217, "mobilenet_v3_small": 0.057}  # all torchvision's
+
+
+@pytest.mark.parametrize(("name", "gmacs"), [*GMACS.items(), ("mobilenet_v1", 0.569)])  # Howard et al., 2017
 def test_cnn_macs_match_the_published_count(name, gmacs):
     assert round(graph_of(name).macs / 1e9, 3) == gmacs
 
@@ -50,6 +54,8 @@ def test_a_users_own_layers(layer, macs):
         ({"base": "bert_base", "norms_per_layer": 3}, "must be 1, 2 or 4"),
         ({"base": "bert_base", "pooler": True}, "pooler`: it keeps one token"),
         ({"base": "resnet50", "widths": [64]}, "one for each of the 4 `depths`"),
+        ({"base": "resnet18", "groups": 32}, "groups`: only a `bottleneck`"),
+        ({"base": "vgg16", "depths": [1] * 6}, "depths`: .*at most 5"),
         ({"family": "vit", "layers": 1, "hidden": 8, "heads": 1, "patch_size": 300}, "at most image_size = 224"),
         ({"base": "resnet50", "samples": None, "tokens": 5}, "has no tokens"),
         ({"base": "resnet50", "epochs": 0}, "epochs`: should be greater than 0"),

@@ -10,7 +10,13 @@ from dse.study.spec import load_spec
 PARAMETERS = {
     # torchvision, or the model that Transformers builds
     "resnet50": (25_557_032, 0),
+    "resnet18": (11_689_512, 0),
+    "resnext50_32x4d": (25_028_904, 0),
+    "wide_resnet50_2": (68_883_240, 0),
+    "vgg16": (138_357_544, 0),
     "mobilenet_v2": (3_504_872, 0),
+    "mobilenet_v3_large": (5_483_032, 0),
+    "mobilenet_v3_small": (2_542_856, 0),
     "vit_base": (86_567_656, 0),
     "vit_large": (304_326_632, 0),
     "vit_huge": (632_045_800, 0),
@@ -28,6 +34,8 @@ PARAMETERS = {
     "llama3_70b": (70_553_706_496, 0),
     "llama3_405b": (405_853_388_800, 0),
     "qwen3_235b_a22b": (235_093_634_560, 0),
+    # Howard et al., 2017, Table 4
+    "mobilenet_v1": (4.2e6, 0.008),
     # Brown et al., Table D.1
     "gpt3_125m": (125e6, 0.002),
     "gpt3_350m": (356e6, 0.002),

@@ -50,26 +50,38 @@ class ImageBlock(BlockBuilder):
         *,
         stride: int = 1,
         groups: int = 1,
-        relu: bool = True,
+        activation: str | None = "relu",
+        norm: bool = True,
+        bias: bool = False,
         of: FeatureMap | None = None,
     ) -> str:
-        """A convolution with its batch norm and activation."""
+        """A convolution with its batch norm and activation, which is a kind of vector operation."""
         of = of or self.output
         self.channels, self.side = channels, -(-of.side // stride)
         shape = {"p": self.side, "q": self.side, "r": size, "s": size, "stride": stride}
-        self.product(name, convolution(g=groups, k=channels // groups, c=of.channels // groups, **shape), of.source)
-        self.vector(f"{name}_norm", "batchnorm", parameters=2 * channels)
-        return self.vector(f"{name}_relu", "relu") if relu else self.last
+        product = convolution(g=groups, k=channels // groups, c=of.channels // groups, **shape)
+        self.product(name, product, of.source, bias=bias)
+        if norm:
+            self.vector(f"{name}_norm", "batchnorm", parameters=2 * channels)
+        return self.vector(f"{name}_{activation}", activation) if activation else self.last
 
-    def pool(self, size: int, stride: int) -> None:
-        reads, self.side = self.output_words, -(-self.side // stride)
-        writes = self.channels * self.side**2
-        self.add("pool", VectorOp("pool", writes * size**2, reads, writes))
+    def dense(self, name: str, features: int, activation: str | None = None) -> str:
+        """A linear layer with a bias, on the whole feature map."""
+        self.product(name, linear(n=1, k=features, c=self.channels * self.side**2), bias=True)
+        self.channels, self.side = features, 1
+        return self.vector(f"{name}_{activation}", activation) if activation else self.last
+
+    def pool(self, size: int, stride: int, name: str = "pool", of: FeatureMap | None = None) -> FeatureMap:
+        of = of or self.output
+        self.channels, self.side = of.channels, -(-of.side // stride)
+        reads, writes = of.channels * of.side**2, self.channels * self.side**2
+        self.add(name, VectorOp("pool", writes * size**2, reads, writes), of.source)
+        return self.output
 
     def classify(self, classes: int) -> None:
         self.pool(self.side, self.side)
         if classes:
-            self.product("classifier", linear(n=1, k=classes, c=self.channels), bias=True)
+            self.dense("classifier", classes)
 
 
 def chain(builders: list[ImageBlock]) -> Graph:
