@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import choice, shortened, squeezed, whole
+from dse.calibration.cells import choice, whole
 from dse.calibration.kind import Case, Constant, Kind, Output
 from dse.calibration.names import spec_name
 from dse.hardware.tiers import MAX_DEVICES, SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier, Topology
@@ -15,6 +15,7 @@ from dse.network import algorithms
 from dse.network.collectives import time_collective
 from dse.network.network import Network
 from dse.network.placement import Group
+from dse.spec.cells import shortened, squeezed
 from dse.spec.errors import SpecError
 from dse.spec.loader import load_part, ships_part
 from dse.spec.model import FieldError

@@ -6,11 +6,11 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from dse.calibration.cells import shortened
 from dse.calibration.kind import Kind
 from dse.calibration.kinds import KINDS
-from dse.calibration.sheet import MAX_COLUMNS, Sheet
+from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
+from dse.spec.sheet import MAX_COLUMNS, Sheet
 
 LABELS = ("id", "source", "group", "system", "note")
 PROBLEM = "problem"

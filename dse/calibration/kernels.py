@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import choice, flag, shortened, whole
+from dse.calibration.cells import choice, flag, whole
 from dse.calibration.kernel_constants import KERNEL_CONSTANTS
 from dse.calibration.kind import Case, Kind, Output
 from dse.calibration.names import read_framework, spec_name
 from dse.hardware.running import running
 from dse.hardware.software import Software
 from dse.mapper import map_ops
+from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind

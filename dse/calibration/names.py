@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from dse.calibration.cells import shortened, squeezed
 from dse.spec.catalogue import shipped
+from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_tree
 from dse.spec.tree import tidy_key
 

@@ -5,12 +5,13 @@ from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
-from dse.calibration.cells import flag, squeezed, whole
+from dse.calibration.cells import flag, whole
 from dse.calibration.collectives import link_rate, scale_out_of
 from dse.calibration.kernels import precision_of
 from dse.calibration.kind import Case
 from dse.calibration.names import read_framework, spec_name
 from dse.hardware.tiers import MAX_DEVICES
+from dse.spec.cells import squeezed
 from dse.spec.errors import SpecError
 from dse.spec.loader import load_part, ships_part
 from dse.spec.model import FieldError

@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dse.calibration.cells import BLANKS, decimal_mark, plain_number, readings, shortened, squeezed
 from dse.calibration.columns import Column, column_warnings, is_header, kind_of, read_columns
 from dse.calibration.kind import Kind
-from dse.calibration.sheet import Line, Sheet, read_sheet, sheet_of
+from dse.spec.cells import BLANKS, decimal_mark, plain_number, readings, shortened, squeezed
 from dse.spec.errors import SpecError, suggest
 from dse.spec.model import FieldError
+from dse.spec.sheet import Line, Sheet, read_sheet, sheet_of
 from dse.spec.tree import Place
 
 TableSource = str | PathLike[str] | Iterable[Mapping[str, Any]]

@@ -8,7 +8,6 @@ from functools import lru_cache
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import shortened
 from dse.calibration.kind import Constant, Kind, Output
 from dse.calibration.runs import FLAGS, PLAN_COLUMNS, PLAN_DEFAULTS, SIZES, Cluster, Run, read_run
 from dse.hardware.chip import Server
@@ -16,6 +15,7 @@ from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.hardware.tiers import SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier
 from dse.network.network import Network
+from dse.spec.cells import shortened
 from dse.spec.errors import InfeasibleError, SpecError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind

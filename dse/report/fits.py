@@ -7,11 +7,11 @@ from typing import Any
 
 from rich.table import Table
 
-from dse.calibration.cells import shortened
 from dse.calibration.outcome import Calibration
 from dse.calibration.repeat import TOLERANCE, Repetition
 from dse.report.predictions import GROUPS_SHOWN
 from dse.report.text import print_blocks, table
+from dse.spec.cells import shortened
 from dse.spec.writer import printable
 
 _STAGES = {"mape_before": "before", "mape_after": "after", "mape_held_out": "held out"}

@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from dse.calibration.cells import shortened
 from dse.calibration.prediction import Point
 from dse.report.figures import drawn
+from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
 
 if TYPE_CHECKING:

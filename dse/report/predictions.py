@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.table import Table
 
-from dse.calibration.cells import shortened
 from dse.calibration.columns import LABELS, PROBLEM
 from dse.calibration.prediction import Prediction
 from dse.report.text import print_blocks, table
+from dse.spec.cells import shortened
 from dse.study.metrics import format_metric
 
 ROWS_SHOWN = 50

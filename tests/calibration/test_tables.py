@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
-from dse.calibration import sheet
-from dse.calibration.cells import readings
 from dse.calibration.table import read_table
+from dse.spec import sheet
+from dse.spec.cells import readings
 
 CLEAN = """\
 gpu,op,m,n,k,measured_s,note
