@@ -27,6 +27,7 @@ from dse.mapper.kernels.timing import (
     port,
     sm_macs_per_s,
 )
+from dse.mapper.on_chip import NOTHING, OnChip
 from dse.workload.attention import Attention
 from dse.workload.vector import VECTOR_KINDS
 
@@ -63,7 +64,9 @@ def stacked_heads(op: Attention, machine: Machine) -> int:
     return op.heads // op.kv_heads if op.reads_cache or generation_of(machine).attention.packs_heads else 1
 
 
-def score_attention(ops: Sequence[Attention], machine: Machine, tiles: Floats | None = None) -> Scores:
+def score_attention(
+    ops: Sequence[Attention], machine: Machine, tiles: Floats | None = None, on_chip: OnChip = NOTHING
+) -> Scores:
     """The operations all read a cache, or none does. Without `tiles`, those that the generation lists."""
     kernel, gemm, hbm = generation_of(machine).attention, gemm_kernel(machine), machine.levels[0]
     phase, splits = (kernel.decode, kernel.splits) if ops[0].reads_cache else (kernel.prefill, (1,))
@@ -83,6 +86,11 @@ def score_attention(ops: Sequence[Attention], machine: Machine, tiles: Floats | 
     word = machine.bytes_of("inputs")
     missed = missed_share(word * (shapes.reads + shapes.writes), machine)
     hbm_s = delivery_s(word * (shapes.reads + shapes.writes), missed, kernel.memory_efficiency, machine)
+    off_chip = (1 - on_chip.inputs) * shapes.reads, (1 - on_chip.outputs) * shapes.writes
+    if any(on_chip):
+        words = shapes.reads + shapes.writes
+        cold = missed * sum(off_chip) / words
+        hbm_s = np.minimum(hbm_s, delivery_s(word * words, cold, kernel.memory_efficiency, machine))
     new_words = 2 * shapes.batch * shapes.kv_heads * shapes.queries * shapes.mean_width
     copied_bytes = word * new_words * machine.calls.kv_cache * (1 - shapes.backward)
     copy_s = 2 * copied_bytes / (kernel.memory_efficiency * hbm.bytes_per_s)
@@ -92,7 +100,7 @@ def score_attention(ops: Sequence[Attention], machine: Machine, tiles: Floats | 
     busy_s = {"compute": compute_s, hbm.name: hbm_s + copy_s, limit: load_s + ends_s, "overhead": fixed_s + prologues_s}
     softmax_j = VECTOR_KINDS["softmax"].ops_per_element * machine.vector_op_j
     compute_j = shapes.scores * (shapes.products * shapes.mean_width * machine.mac_j + softmax_j)
-    fetched, stored = (missed * word * words + copied_bytes for words in (shapes.reads, shapes.writes))
+    fetched, stored = (missed * word * words + copied_bytes for words in off_chip)
     moved = _traffic(shapes, tasks, tiles[2], fetched, stored, machine)
     return Scores.of(machine, tiles, np.where(_fit(shapes, tiles, machine), time_s, np.inf), busy_s, compute_j, moved)
 

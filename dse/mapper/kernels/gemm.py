@@ -30,6 +30,7 @@ from dse.mapper.kernels.timing import (
     overlapped,
     sm_macs_per_s,
 )
+from dse.mapper.on_chip import NOTHING, OnChip
 from dse.workload.einsum import Einsum
 
 
@@ -67,7 +68,9 @@ class _Variant(NamedTuple):
     load_share: float = 1
 
 
-def score_gemms(ops: Sequence[Einsum], machine: Machine, tiles: Floats | None = None) -> Scores:
+def score_gemms(
+    ops: Sequence[Einsum], machine: Machine, tiles: Floats | None = None, on_chip: OnChip = NOTHING
+) -> Scores:
     """The operations are all convolutions, or none is. Without `tiles`, those of the generation that fit."""
     waves, kernel = generation_of(machine).waves, gemm_kernel(machine)
     is_convolution = bool(as_gemm(ops[0]).taps)
@@ -87,6 +90,13 @@ def score_gemms(ops: Sequence[Einsum], machine: Machine, tiles: Floats | None = 
     missed = missed_share(shapes.weight_bytes + shapes.input_bytes + shapes.output_bytes, machine)
     read_bytes = _operand_reads(shapes, tiling, machine)
     steady_s = delivery_s(read_bytes + shapes.output_bytes, missed, waves.memory_efficiency, machine)
+    stored_bytes = shapes.output_bytes
+    if any(on_chip):  # an operand that stays in L2 fits it, so each is read once
+        moved_bytes = read_bytes + stored_bytes
+        read_bytes = read_bytes - on_chip.weights * shapes.weight_bytes - on_chip.inputs * shapes.input_bytes
+        stored_bytes = (1 - on_chip.outputs) * stored_bytes
+        cold = missed * (read_bytes + stored_bytes) / moved_bytes
+        steady_s = np.minimum(steady_s, delivery_s(moved_bytes, cold, waves.memory_efficiency, machine))
     hbm_s = np.sqrt(steady_s * (steady_s + 2 * waves.ramp_time))
 
     *quantised_bytes, quantise_s = _quantising(shapes.input_bytes, machine)
@@ -96,7 +106,7 @@ def score_gemms(ops: Sequence[Einsum], machine: Machine, tiles: Floats | None = 
 
     hbm = machine.levels[0].name
     busy_s = {"compute": compute_s, hbm: hbm_s, limit: load_s + store_s, "overhead": fixed_s + prologues_s}
-    moved = _traffic(shapes, tiling, missed * read_bytes, missed * shapes.output_bytes, quantised_bytes, machine)
+    moved = _traffic(shapes, tiling, missed * read_bytes, missed * stored_bytes, quantised_bytes, on_chip, machine)
     return Scores.of(machine, tiles, time_s, busy_s, shapes.macs * machine.mac_j, moved)
 
 
@@ -154,7 +164,13 @@ def _sm_times_s(
 
 
 def _traffic(
-    shapes: _Shapes, tiling: _Tiling, fetched: Floats, stored: Floats, quantised: Sequence[Floats], machine: Machine
+    shapes: _Shapes,
+    tiling: _Tiling,
+    fetched: Floats,
+    stored: Floats,
+    quantised: Sequence[Floats],
+    on_chip: OnChip,
+    machine: Machine,
 ) -> tuple[tuple[Floats, Floats], ...]:
     """Bytes read from and written to each level, given those that the product and its quantising move at HBM."""
     kernel, word = gemm_kernel(machine), machine.bytes_of("inputs")
@@ -163,7 +179,7 @@ def _traffic(
     reuses = [np.minimum(side, kernel.instruction_side) for side in (tiling.used_m, tiling.used_n)]
     accumulated = accumulator_bytes(shapes.macs, machine)
     return (
-        (fetched + quantised[0], stored + quantised[1]),
+        (fetched + (1 - on_chip.inputs) * quantised[0], stored + (1 - on_chip.inputs) * quantised[1]),
         (loaded + passing, fetched + passing),
         (shapes.macs * word * (1 / reuses[0] + 1 / reuses[1]), loaded),
         (accumulated, accumulated),
