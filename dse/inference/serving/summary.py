@@ -1,0 +1,116 @@
+"""What a simulated run comes to: its latencies, and whether the server keeps up."""
+
+from math import ceil, inf, sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from dse.arrays import Floats, Ints
+from dse.hardware.engine import Engine
+from dse.inference.serving.arrivals import Arrivals
+from dse.inference.serving.scheduler import Scheduler, StepTimes
+from dse.inference.serving.simulation import Served, longest_request
+from dse.inference.serving.step import Step, StepCurve
+
+_TURNOVERS = 4  # of a full engine's requests, over which its capacity is timed
+_LEAST_TIMED = 600  # requests
+_STANDARD_ERRORS = 2  # by which a trace's rate must exceed the capacity
+
+
+def latency_metrics(arrivals: Arrivals, served: Served) -> dict[str, float]:
+    """Over the requests that were served. Those with one output token have no TPOT; with no value there is no key."""
+    is_served = ~np.isnan(served.finish_s)
+    decodes = is_served & (arrivals.output_tokens > 1)
+    samples = {
+        "ttft_s": (served.first_token_s - arrivals.arrival_s)[is_served],
+        "tpot_s": (served.finish_s - served.first_token_s)[decodes] / (arrivals.output_tokens[decodes] - 1),
+        "e2e_s": (served.finish_s - arrivals.arrival_s)[is_served],
+    }
+    metrics = {}
+    for name, values in samples.items():
+        if len(values):
+            p50, p99 = np.percentile(values, [50, 99]).tolist()
+            metrics |= {name: float(values.mean()), f"p50_{name}": p50, f"p99_{name}": p99}
+    return metrics
+
+
+class Load(NamedTuple):
+    """Rates count the requests that can fit, over all engines."""
+
+    capacity_per_s: float  # sustained with a queue that never empties; 0 if no request fits
+    offered_per_s: float | None  # None if all arrive at once, which is an offline batch, or if none fits
+    is_overloaded: bool
+
+    @property
+    def load(self) -> float | None:
+        """Above 1 the queue grows without bound, and the latencies depend on the length of the run."""
+        return None if self.offered_per_s is None else self.offered_per_s / self.capacity_per_s
+
+
+def offered_load(
+    arrivals: Arrivals,
+    engine: Engine,
+    kv_blocks: int,
+    time_s: StepCurve,
+    engines: int = 1,
+    per_second: float | None = None,
+) -> Load:
+    """Give `per_second` where the true rate is known. A trace only samples its rate, and has the benefit of doubt."""
+    fits = arrivals.prompt_tokens + arrivals.output_tokens <= longest_request(engine, kv_blocks)
+    if not fits.any():
+        return Load(0.0, None, False)
+    arrival_s, prompts, outputs = arrivals.at(np.flatnonzero(fits))
+    held = _held(prompts, outputs, engine, kv_blocks)
+    capacity = engines * _capacity_per_s(prompts, outputs, held, engine, kv_blocks, time_s)
+    if per_second is not None:
+        offered = per_second * float(fits.mean())
+        return Load(capacity, offered, offered > capacity)
+    if not (span_s := float(arrival_s[-1] - arrival_s[0])):
+        return Load(capacity, None, False)
+    gaps_s = np.diff(arrival_s)
+    offered = len(gaps_s) / span_s
+    error = max(1.0, float(gaps_s.std()) * offered) / sqrt(len(gaps_s))  # of the mean gap; at least Poisson's
+    is_one_burst = len(arrival_s) <= engines * held and span_s < _alone_s(prompts, outputs, time_s).mean()
+    return Load(capacity, offered, offered > capacity * (1 + _STANDARD_ERRORS * error) and not is_one_burst)
+
+
+def _alone_s(prompts: Ints, outputs: Ints, time_s: StepCurve) -> Floats:
+    prefill = Step(prompts * 1.0, 1, pairs=prompts * (prompts / 2))
+    return time_s(prefill) + (outputs - 1) * time_s(Step(1, 1, 1, prompts + outputs / 2))
+
+
+def _held(prompts: Ints, outputs: Ints, engine: Engine, kv_blocks: int) -> int:
+    """About how many requests a full engine runs. Each stays for as many steps as it has output tokens."""
+    tokens = np.average(prompts + outputs * (1 if engine.reserves_output else 0.5), weights=outputs)
+    held = min(engine.max_running, longest_request(engine, kv_blocks) / max(tokens, engine.block_tokens))
+    if engine.scheduler == "chunked_prefill":
+        held = min(held, engine.token_budget * outputs.mean() / (prompts + outputs - 1).mean())
+    return ceil(held)
+
+
+def _capacity_per_s(
+    prompts: Ints, outputs: Ints, held: int, engine: Engine, kv_blocks: int, time_s: StepCurve
+) -> float:
+    """The rate at which one engine admits this mix of lengths from an endless queue.
+
+    It starts full of requests that are partway through, as an overloaded one is. Started together, equal requests would
+    stay in step for ever, and batch better than arrivals do.
+    """
+    random = np.random.default_rng(0)
+    by_length = np.lexsort((outputs, prompts + outputs))
+
+    def sample(count: int, weights: Ints) -> Ints:
+        """Evenly spaced quantiles, so that the long requests have their share."""
+        ends = weights[by_length].cumsum()
+        return random.permutation(by_length[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])])
+
+    timed, alike = max(_TURNOVERS * held, _LEAST_TIMED, len(prompts) // 8), np.ones_like(outputs)
+    order = np.concatenate([sample(held, outputs), sample(held, alike), sample(timed, alike)])
+    done = np.zeros_like(order)
+    done[:held] = random.integers(outputs[order[:held]])
+    queue = Arrivals(np.zeros(len(order)), prompts[order] + done, outputs[order] - done)
+    scheduler = Scheduler(queue, engine, kv_blocks, StepTimes(time_s))
+    for _ in scheduler.stretches():
+        if scheduler.first_token_s[-1] < inf:
+            break
+    return timed / (scheduler.first_token_s[-1] - scheduler.first_token_s[-1 - timed])
