@@ -10,7 +10,7 @@ from typing import Any
 
 from dse.calibration.columns import Column, column_warnings, is_header, kind_of, read_columns
 from dse.calibration.kind import Kind
-from dse.spec.cells import BLANKS, decimal_mark, plain_number, readings, shortened, squeezed
+from dse.spec.cells import BLANKS, Numbers, shortened, squeezed
 from dse.spec.errors import SpecError, suggest
 from dse.spec.model import FieldError
 from dse.spec.sheet import Line, Sheet, read_sheet, sheet_of
@@ -89,38 +89,18 @@ def read_table(source: TableSource) -> Table:
     if not sheet.lines:
         raise sheet.place.error("", "there are no rows under the column names; add some")
     columns = read_columns(sheet, kind)
-    numbers = _Numbers(sheet, {index: column.holds for index, column in columns.items() if column.holds})
+    texts = {
+        index: {line.cells[index] for line in sheet.lines if index < len(line.cells)}
+        for index, column in columns.items()
+        if column.holds not in (None, str)
+    }
+    numbers = Numbers(texts, [index for index in texts if columns[index].holds is int], sheet.delimiter)
     rows = tuple(_read_row(sheet, line, columns, numbers) for line in sheet.lines)
     warnings = tuple(column_warnings(sheet, kind, list(columns.values())))
     return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, warnings)
 
 
-class _Numbers:
-    """Reads a number with the decimal mark that the unambiguous ones show, in its column or else in the sheet."""
-
-    def __init__(self, sheet: Sheet, types: Mapping[int, type]) -> None:
-        self.delimiter = sheet.delimiter
-        self.readings = {
-            index: {
-                text: readings(text, is_whole=kind is int and not self._is_plain(text))
-                for text in {line.cells[index] for line in sheet.lines if index < len(line.cells)}
-            }
-            for index, kind in types.items()
-            if kind is not str
-        }
-        overall = decimal_mark(each for column in self.readings.values() for each in column.values())
-        self.marks = {index: decimal_mark(column.values()) or overall for index, column in self.readings.items()}
-
-    def _is_plain(self, text: str) -> bool:
-        """In a file of commas, a point is a decimal point until another number shows otherwise."""
-        return self.delimiter == "," and "," not in text
-
-    def read(self, column: Column, index: int, text: str) -> int | float:
-        mark = self.marks[index] or ("." if self._is_plain(text) else None)
-        return plain_number(column.name, text, self.readings[index][text], mark, column.exponent)
-
-
-def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: _Numbers) -> Row:
+def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: Numbers) -> Row:
     row = Row(replace(sheet.place, line=line.number), {}, {})
     for index, column in columns.items():
         name, text = column.name, line.cells[index] if index < len(line.cells) else ""
@@ -133,10 +113,9 @@ def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: 
             row.values[name] = text.strip()
         else:
             try:
-                row.values[name] = numbers.read(column, index, text)
+                row.values[name] = numbers.read(name, index, text, column.exponent)
             except FieldError as error:
                 row.values[name], row.faults[name] = text, str(error)
-    if extra := [cell for cell in line.cells[len(sheet.header.cells) :] if cell.strip()]:
-        mend = f"quote any cell that holds `{sheet.delimiter}`"
-        row.faults[""] = f"`{shortened(extra[0])}` lies beyond the last column; {mend}"
+    if problem := sheet.overflow(line):
+        row.faults[""] = problem
     return row

@@ -1,7 +1,7 @@
 """A cell's text as a number or a name, however a spreadsheet or a person wrote it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from decimal import Decimal
 
 from dse.spec.model import FieldError
@@ -48,6 +48,27 @@ def plain_number(column: str, text: str, found: Mapping[str, Decimal], mark: str
     if number and not Decimal("1e-30") < abs(number) < Decimal("1e30"):
         raise FieldError(column, problem=f"`{text}` is out of range; check its exponent")
     return int(number) if number == int(number) else float(number)
+
+
+class Numbers:
+    """Reads a number with the decimal mark that the unambiguous ones show, in its column or else in the sheet."""
+
+    def __init__(self, columns: Mapping[int, Iterable[str]], wholes: Container[int], delimiter: str) -> None:
+        self.delimiter = delimiter
+        self.readings = {
+            index: {text: readings(text, is_whole=index in wholes and not self._is_plain(text)) for text in set(texts)}
+            for index, texts in columns.items()
+        }
+        overall = decimal_mark(each for column in self.readings.values() for each in column.values())
+        self.marks = {index: decimal_mark(column.values()) or overall for index, column in self.readings.items()}
+
+    def _is_plain(self, text: str) -> bool:
+        """In a file of commas, a point is a decimal point until another number shows otherwise."""
+        return self.delimiter == "," and "," not in text
+
+    def read(self, name: str, index: int, text: str, exponent: int = 0) -> int | float:
+        mark = self.marks[index] or ("." if self._is_plain(text) else None)
+        return plain_number(name, text, self.readings[index][text], mark, exponent)
 
 
 def squeezed(text: str) -> str:

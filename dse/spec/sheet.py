@@ -3,11 +3,12 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
 from dse.spec.reader import read_text
 from dse.spec.tree import Place
@@ -33,11 +34,26 @@ class Sheet:
     path: Path | None = None
     delimiter: str = ","
 
+    def overflow(self, line: Line) -> str | None:
+        """What is wrong with a line that has more cells than the header."""
+        for cell in line.cells[len(self.header.cells) :]:
+            if cell.strip():
+                return f"`{shortened(cell)}` lies beyond the last column; quote any cell that holds `{self.delimiter}`"
+        return None
+
 
 def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool]) -> Sheet:
-    """The delimiter and the header are those that `is_header` accepts, so titles above it do no harm."""
+    sheet, body = open_sheet(path, is_header, MAX_BYTES)
+    return _limited(replace(sheet, lines=list(islice(body, MAX_ROWS + 1))))
+
+
+def open_sheet(path: Path, is_header: Callable[[Sequence[str]], bool], max_bytes: int) -> tuple[Sheet, Iterator[Line]]:
+    """A sheet without its lines, and those one by one.
+
+    The delimiter and the header are those that `is_header` accepts, so titles above it do no harm.
+    """
     place = Place(str(path), folder=path.parent)
-    text = read_text(path, place, MAX_BYTES)
+    text = read_text(path, place, max_bytes)
     if "\0" in text:
         raise place.error("", "this is not a text table; save it as CSV in UTF-8")
     if not text.strip():
@@ -47,7 +63,7 @@ def read_sheet(path: Path, is_header: Callable[[Sequence[str]], bool]) -> Sheet:
         raise place.error("", "no row of column names was found; save the table as CSV")
     delimiter, header = max(tops, key=lambda top: (is_header(top[1].cells), sum(map(bool, top[1].cells))))
     body = (line for line in _lines(text, delimiter, place, header.number) if line.cells != header.cells)
-    return _limited(Sheet(place, header, list(islice(body, MAX_ROWS + 1)), path, delimiter))
+    return Sheet(place, header, [], path, delimiter), body
 
 
 def sheet_of(records: Iterable[Mapping[str, Any]]) -> Sheet:

@@ -92,7 +92,9 @@ def test_a_prompt_stalls_the_decodes_unless_it_is_chunked():
 def test_the_youngest_is_evicted_and_keeps_its_first_token():
     arrivals, keys = requests((0, 2, 4), (0, 2, 4)), {"scheduler": "prompts_first", "block_tokens": 2, "watermark": 0}
     served = simulate(arrivals, Engine(**keys), 4, SECOND, SECOND)
-    assert (served.restarts.tolist(), served.first_token_s.tolist()) == ([0, 1], [1, 1])
+    # The cache is full after step 2. Step 3 evicts the second, step 4 takes it back, and step 5 evicts it again.
+    assert served.restarts.tolist() == [0, 2]
+    assert (served.first_token_s.tolist(), served.finish_s.tolist()) == ([1, 1], [5, 6])
     reserved = simulate(arrivals, Engine(**keys, reserves_output=True), 4, SECOND, SECOND)
     assert (reserved.evictions, reserved.first_token_s.tolist(), reserved.finish_s.tolist()) == (0, [1, 5], [4, 8])
 
