@@ -23,6 +23,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/throughput.py
 	$(BIN)/python benchmarks/collectives.py
 	$(BIN)/python benchmarks/plan_search.py
+	$(BIN)/python benchmarks/serving_simulation.py
 
 # LAYERS=3 makes it a short run.
 bench-zigzag: $(INSTALLED) $(ZIGZAG)

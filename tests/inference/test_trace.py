@@ -66,6 +66,7 @@ def test_failed_requests_are_left_out_and_ties_keep_their_order(read):
         (CLEAN + '2,"5,5\n', ":5: not valid CSV"),
         (HEADER + "0,5,0\n", ":2: `output_tokens`: 0 in every row"),
         (HEADER.replace(",", ";") + "1,250;5;5\n", ":2: `arrival_s`: `1,250` may be 1.25 or 1250"),
+        (AZURE + "45246.76184,5,5\n", ":2: `TIMESTAMP`: these may be a spreadsheet's days"),
         (AZURE + "01/02/2024 10:00,5,5\n", ":2: `TIMESTAMP`: `01/02/2024 10:00` is not a date and time"),
         (AZURE + "2024-01-02 10:00,5,5\n2024-01-02 10:00Z,5,5\n", ":3: `TIMESTAMP`: only one of"),
     ],

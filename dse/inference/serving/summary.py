@@ -12,7 +12,6 @@ from dse.inference.serving.scheduler import Scheduler, StepTimes
 from dse.inference.serving.simulation import Served, longest_request
 from dse.inference.serving.step import Step, StepCurve
 
-_TURNOVERS = 4  # of a full engine's requests, over which its capacity is timed
 _LEAST_TIMED = 600  # requests
 _STANDARD_ERRORS = 2  # by which a trace's rate must exceed the capacity
 
@@ -104,8 +103,12 @@ def _capacity_per_s(
         ends = weights[by_length].cumsum()
         return random.permutation(by_length[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])])
 
-    timed, alike = max(_TURNOVERS * held, _LEAST_TIMED, len(prompts) // 8), np.ones_like(outputs)
-    order = np.concatenate([sample(held, outputs), sample(held, alike), sample(timed, alike)])
+    # Where requests grow much in the cache, evictions gather them into waves, which takes some turnovers.
+    growth = 0 if engine.reserves_output else outputs.sum() / (prompts + outputs).sum()
+    warming, timed = ceil((1 + 6 * growth) * held), max(ceil((3 + 4 * growth) * held), _LEAST_TIMED, len(prompts) // 8)
+    alike = np.ones_like(outputs)
+    cycle = sample(timed, alike)
+    order = np.concatenate([sample(held, outputs), sample(warming, alike), cycle, cycle[:held]])
     done = np.zeros_like(order)
     done[:held] = random.integers(outputs[order[:held]])
     queue = Arrivals(np.zeros(len(order)), prompts[order] + done, outputs[order] - done)
@@ -113,4 +116,6 @@ def _capacity_per_s(
     for _ in scheduler.stretches():
         if scheduler.first_token_s[-1] < inf:
             break
-    return timed / (scheduler.first_token_s[-1] - scheduler.first_token_s[-1 - timed])
+    # Each of these spans one whole cycle, and together they start in every phase of a wave.
+    first_token_s = np.array(scheduler.first_token_s)
+    return timed / float((first_token_s[-held:] - first_token_s[-held - timed : -timed]).mean())

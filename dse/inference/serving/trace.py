@@ -20,6 +20,7 @@ from dse.spec.sheet import Line, Sheet, open_sheet
 
 MAX_BYTES = 128 << 20
 MAX_SECONDS = 1e10  # the year 2286; since 1970, milliseconds are beyond it
+_SPREADSHEET_DAYS = (43_831, 51_136)  # 2020 to 2040, as a spreadsheet counts dates
 
 # Our name, then those of Vidur, of Azure's LLM inference traces, of BurstGPT, and of the APIs' usage records.
 _NAMES = (
@@ -27,7 +28,7 @@ _NAMES = (
     ("prompt_tokens", "num_prefill_tokens", "ContextTokens", "Request tokens", "input_tokens"),
     ("output_tokens", "num_decode_tokens", "GeneratedTokens", "Response tokens", "completion_tokens"),
 )
-_DATE = re.compile(r"\s*\d{1,4}([-/.])\d\d?\1\d{1,4}([ T]|$)")
+_DATE = re.compile(r"\d[-/:]\d")
 _PLAIN = re.compile(r"\d{1,20}(\.\d*)?([eE][-+]?\d\d?)?", re.ASCII)
 
 
@@ -62,7 +63,7 @@ def read_trace(path: Path) -> Trace:
         return found
 
     # Nearly every time differs from the others, so those that leave no doubt skip the search for a decimal mark.
-    are_dates = bool(_DATE.match(times.texts[0]))
+    are_dates = bool(_DATE.search(times.texts[0]))
     are_plain = sheet.delimiter == "," and all(map(_PLAIN.fullmatch, times.texts))
     doubtful = columns[1:] if are_dates or are_plain else columns
     texts = {column.position: column.texts for column in doubtful}
@@ -85,6 +86,10 @@ def read_trace(path: Path) -> Trace:
         return values(column, read).astype(np.int64)
 
     arrival_s = values(times, _seconds_since(times.texts[0]) if are_dates else seconds)
+    are_days = _SPREADSHEET_DAYS[0] < arrival_s.min() and arrival_s.max() < _SPREADSHEET_DAYS[1]
+    if are_days and _key(times.name) == "timestamp" and (arrival_s % 1).any():
+        problem = "these may be a spreadsheet's days; save them as dates, or name the column `arrival_s` for seconds"
+        raise _error(sheet, lines[0], times.name, problem)
     return _ordered(sheet, Arrivals(arrival_s, tokens(prompts), tokens(outputs)), np.array(lines), columns)
 
 
