@@ -1,11 +1,11 @@
 """Which activations and weights stay on chip between layers, and what each layer then costs.
 
-docs/inference.md states the rule. More room only adds to the choices, and the best of them is found exactly.
+docs/inference.md states the rule. For given loop nests more room only adds choices, and the best is found exactly.
 """
 
 from collections.abc import Mapping, Sequence
 from itertools import product
-from math import ceil, log2
+from math import ceil, inf, log2, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from dse.arrays import Floats
 from dse.hardware.machine import Machine
 from dse.inference.lifetimes import PlacedLayer, Tensor, live_tensors, tensors_of
+from dse.inference.resident_nests import Way
 from dse.inference.resident_path import Stage, best_path
-from dse.inference.resident_ways import Case, Way, nests_of, ways_of, weight_bytes
+from dse.inference.resident_ways import Case, case_of, nests_of, ways_of, weight_bytes
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
-from dse.mapper.on_chip import OnChip, homes_of
-from dse.workload.attention import Attention
+from dse.mapper.on_chip import homes_of
 from dse.workload.einsum import ROLES, Einsum, Role
 from dse.workload.graph import Op
 
@@ -72,12 +72,16 @@ def resident_costs(
     live, homes, word = live_tensors(tensors, len(layers)), homes_of(machine), machine.vector_word_bytes
     room, weight_room = (machine.levels[home].capacity_bytes if home and keep else 0 for home in homes)
 
-    weighted = {layer.op: layer.op for layer in layers if layer.has_parameters and isinstance(layer.op, Einsum)}
+    weighted: dict[Op, Einsum] = {
+        layer.op: layer.op for layer in layers if layer.has_parameters and isinstance(layer.op, Einsum)
+    }
+    whole_bytes = {op: einsum.words("weights") * machine.bytes_of("weights") for op, einsum in weighted.items()}
+    all_weight_room = weight_room * prod(level.children for level in machine.levels[: homes.weights])
     hopeful = dict.fromkeys(
         layer.op
         for layer in layers
         if any(tensors[name].can_stay and tensors[name].words * word <= room for name in (layer.name, *layer.reads))
-        or (layer.op in weighted and weighted[layer.op].words("weights") * machine.bytes_of("weights") <= weight_room)
+        or (layer.has_parameters and whole_bytes.get(layer.op, inf) <= all_weight_room)
     )
     nests = {} if machine.generation else nests_of(alone, hopeful, machine, objective, method, padding, budget)
     footprints = {op: weight_bytes(einsum, nests.get(op, ()), machine) for op, einsum in weighted.items()}
@@ -85,9 +89,10 @@ def resident_costs(
     pinned = weight_sets(layers, sizes)
     pinned = pinned[:, sizes @ pinned <= weight_room]
 
-    choices = _choices(layers, tensors, live, pinned.any(axis=1).tolist(), word, room)
+    choices = _choices(layers, tensors, live, np.count_nonzero(pinned, axis=1) > 0, word, room)
     cases = dict.fromkeys(case for rows, _ in choices for row in rows for case in row.cases if case)
-    table = _Table(ways_of(cases, alone, nests, machine, objective))
+    ways = ways_of(cases, alone, nests, machine, objective)
+    table = _Table(ways if keep else {case: own[:1] for case, own in ways.items()})
     pinned_bytes = sizes @ pinned
     stages = [
         table.stage(rows, states, own, pinned_bytes, machine)
@@ -95,15 +100,15 @@ def resident_costs(
     ]
     path = best_path(stages, table.times_s, table.energies_j, objective)
 
-    placed, parameter_words = [], 0
+    placed, parameter_bytes = [], 0.0
     for (rows, _), row, way, stays in zip(choices, path.rows, path.ways, pinned[:, path.column].tolist(), strict=True):
         case = rows[row].cases[stays]
         assert case
         on_chip = tuple(role for role, share in zip(ROLES, case.on_chip, strict=True) if share == 1)
         placed.append(ResidentLayer(table.ways[way].cost, on_chip, rows[row].held))
-        parameter_words += weighted[case.op].words("weights") if stays else 0
+        parameter_bytes += whole_bytes[case.op] if stays else 0
     peak_words = max(sum(tensors[name].words for name in names) for names in live)
-    return Residency(tuple(placed), peak_words * word, parameter_words * machine.bytes_of("weights"))
+    return Residency(tuple(placed), peak_words * word, parameter_bytes)
 
 
 def weight_sets(layers: Sequence[PlacedLayer], sizes: Floats) -> NDArray[np.bool_]:
@@ -130,7 +135,7 @@ def _choices(
     layers: Sequence[PlacedLayer],
     tensors: Mapping[str, Tensor],
     live: Sequence[Sequence[str]],
-    may_pin: Sequence[bool],
+    may_pin: NDArray[np.bool_],
     word_bytes: float,
     room_bytes: float,
 ) -> list[tuple[list[_Row], int]]:
@@ -150,27 +155,11 @@ def _choices(
             before = sum(stays[name] << bit for bit, name in enumerate(reversed(entering)))
             held = tuple(name for name in names if name in leader and stays[leader[name]])
             held_bytes = word_bytes * sum(tensors[name].words for name in held)
-            case = _case(layer, held, tensors) if held_bytes <= room_bytes else None
-            pinning = case._replace(on_chip=OnChip(1, *case.on_chip[1:])) if case and may_pin[index] else None
-            rows.append(_Row(before, held, held_bytes, (case, pinning)))
+            case = case_of(layer, held, tensors) if held_bytes <= room_bytes else None
+            rows.append(_Row(before, held, held_bytes, (case, case.pinned if case and may_pin[index] else None)))
         choices.append((rows, 2 ** len(lasting)))
         entering = lasting
     return choices
-
-
-def _case(layer: PlacedLayer, held: Sequence[str], tensors: Mapping[str, Tensor]) -> Case:
-    def words(names: Sequence[str]) -> int:
-        return sum(tensors[name].words for name in names)
-
-    def share(names: Sequence[str]) -> float:
-        return words([name for name in names if name in held]) / (words(names) or 1)
-
-    op, operands, leaves = layer.op, layer.operands, float(layer.name in held)
-    if isinstance(op, Einsum):
-        on_chip = OnChip(share(operands[1:]), share(operands[:1]), leaves)
-        return Case(op, on_chip, layer.has_parameters, words(layer.epilogue), share(layer.epilogue))
-    is_cached = isinstance(op, Attention) and op.reads_cache  # past keys and values are no layer's output
-    return Case(op, OnChip(0, share(operands) * (min(1, words(operands) / op.reads) if is_cached else 1), leaves))
 
 
 class _Table:

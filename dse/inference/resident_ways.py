@@ -1,7 +1,7 @@
 """The ways to run one layer while some of its tensors stay on chip: the mapper's costs, and the room each needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -9,24 +9,24 @@ from math import inf
 from typing import NamedTuple
 
 from dse.hardware.machine import Machine
+from dse.inference.lifetimes import PlacedLayer, Tensor
+from dse.inference.resident_nests import Way, nest_ways
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
 from dse.mapper.compulsory import compulsory_bytes
-from dse.mapper.counts import count_accesses
-from dse.mapper.evaluate import price_nest
 from dse.mapper.kernels import search_kernels
-from dse.mapper.legality import is_legal
-from dse.mapper.mapping import Loop, LoopNest
+from dse.mapper.kernels.shapes import as_gemm
+from dse.mapper.mapping import LoopNest
 from dse.mapper.on_chip import NOTHING, OnChip, homes_of
 from dse.mapper.placed_loops import cut_at, distinct_offsets, place_loops
 from dse.mapper.streaming import stream_vector
 from dse.spec.errors import NoneFoundError
-from dse.workload.einsum import ROLES, Einsum, Role
+from dse.workload.attention import Attention
+from dse.workload.einsum import Einsum
 from dse.workload.graph import Op
 from dse.workload.vector import VectorOp
 
 _BUSY_ENOUGH = 0.5  # a DRAM that is busy for this share of a layer's time may have shaped its nest
-_SHRINKING = 0.6  # a nest is priced if its tiles take at most this share of the last one's room
 
 
 class Case(NamedTuple):
@@ -38,10 +38,30 @@ class Case(NamedTuple):
     epilogue_words: int = 0
     epilogue_on_chip: float = 0
 
+    @property
+    def pinned(self) -> "Case":
+        """With its parameters on chip."""
+        return Case(self.op, OnChip(1, *self.on_chip[1:]), *self[2:])
 
-class Way(NamedTuple):
-    cost: Cost
-    tile_bytes: tuple[float, float]  # in one instance of each of the `Homes`, beside the tensors that stay
+
+def case_of(layer: PlacedLayer, held: Container[str], tensors: Mapping[str, Tensor]) -> Case:
+    """While these activations are on chip, and its parameters are not."""
+
+    def words_and_share(names: Sequence[str]) -> tuple[int, float]:
+        words = found = 0
+        for name in names:
+            words += tensors[name].words
+            found += tensors[name].words * (name in held)
+        return words, found / (words or 1)
+
+    op, operands, leaves = layer.op, layer.operands, float(layer.name in held)
+    if isinstance(op, Einsum):
+        inputs, weights = (float(len(operands) > index and operands[index] in held) for index in range(2))
+        return Case(op, OnChip(weights, inputs, leaves), layer.has_parameters, *words_and_share(layer.epilogue))
+    words, share = words_and_share(operands)
+    if isinstance(op, Attention) and op.reads_cache:  # past keys and values are no layer's output
+        share *= min(1, words / op.reads)
+    return Case(op, OnChip(0, share, leaves))
 
 
 Nests = Mapping[Op, tuple[LoopNest, ...]]
@@ -106,7 +126,7 @@ def ways_of(
             found = [
                 Way(_with_verdict(way.cost, alone[op]), way.tile_bytes)
                 for nest in tried
-                for way in _nest_ways(op, nest, on_chip, case.has_parameters, machine)
+                for way in nest_ways(op, nest, on_chip, case.has_parameters, machine)
             ]
         elif isinstance(op, VectorOp):
             found = [Way(stream_vector(op, machine, on_chip), (0, 0))]
@@ -141,92 +161,14 @@ def _passing_bytes(case: Case, machine: Machine) -> float:
     """In a cache, whatever passes through takes room; at most, all there is."""
     op, on_chip = case.op, case.on_chip
     if isinstance(op, Einsum):
-        passing = sum(
-            (1 - share) * op.words(role) * machine.bytes_of(role) for role, share in zip(ROLES, on_chip, strict=True)
-        )
+        gemm = as_gemm(op)
+        sized = zip(on_chip, (gemm.weights, gemm.inputs, gemm.outputs), machine.word_bytes, strict=True)
+        passing = sum((1 - share) * words * word for share, words, word in sized)
     else:
         words = (1 - on_chip.inputs) * op.reads + (1 - on_chip.outputs) * op.writes
         passing = compulsory_bytes(op, machine) * words / (op.reads + op.writes)
     passing += (1 - case.epilogue_on_chip) * case.epilogue_words * machine.vector_word_bytes
     return min(passing, machine.levels[1].capacity_bytes)
-
-
-@lru_cache(maxsize=1 << 13)
-def _nest_ways(op: Einsum, nest: LoopNest, on_chip: OnChip, has_parameters: bool, machine: Machine) -> list[Way]:
-    """The nest, and the same loops with ever smaller tiles, which leave more room."""
-    homes, padded = homes_of(machine), op.resized(**nest.extents())
-    staying = {role: homes.of(role, has_parameters) for role, share in zip(ROLES, on_chip, strict=True) if share}
-    home = machine.levels[homes.activations]
-    if "weights" in staying and not has_parameters and "weights" not in home.keeps + home.may_keep:
-        return []
-    # A level that keeps no outputs takes them only once they are finished, as the next layer's inputs.
-    finished_only = "outputs" in staying and "outputs" not in home.keeps + home.may_keep
-
-    # An activation is counted at its stored size. While this layer works on it, it has its padding and wide sums.
-    swollen_bytes = sum(
-        max(
-            0,
-            padded.tile_words(role, padded.sizes) * machine.bytes_of(role) - op.words(role) * machine.vector_word_bytes,
-        )
-        for role in staying
-        if not (role == "weights" and has_parameters) and not (role == "outputs" and finished_only)
-    )
-    ways: list[Way] = []
-    shrunk, last_bytes = _shrunk(op, nest, machine), inf
-    for each, tiles in shrunk:
-        passing = [
-            sum(size for role, size in held.items() if staying.get(role, 0) < level)
-            for level, held in zip(homes, tiles, strict=True)
-        ]
-        if passing[0] >= last_bytes * (1 if each is shrunk[-1][0] else _SHRINKING):
-            continue
-        if finished_only and count_accesses(padded, machine, each)[0]["outputs"].reads:
-            continue
-        last_bytes = passing[0]
-        cost = replace(price_nest(op, machine, _starting_at(each, staying)), mapping=each)
-        for_activations, for_weights = (
-            size + swollen_bytes * (level == homes.activations) for level, size in zip(homes, passing, strict=True)
-        )
-        ways.append(Way(cost, (for_activations, for_weights)))
-    return ways
-
-
-def _starting_at(nest: LoopNest, staying: Mapping[Role, int]) -> LoopNest:
-    """A tensor that stays is kept by its home and by no level outside it, so the counting rules give it no fills."""
-    levels = list(nest.levels)
-    for role, home in staying.items():
-        for index, level in enumerate(levels[: home + 1]):
-            others = tuple(kept for kept in level.keeps if kept != role)
-            levels[index] = replace(level, keeps=(*others, role) if index == home else others)
-    return LoopNest(tuple(levels))
-
-
-@lru_cache(maxsize=1 << 10)
-def _shrunk(op: Einsum, nest: LoopNest, machine: Machine) -> list[tuple[LoopNest, list[dict[Role, float]]]]:
-    """Legal nests, each with the bytes of its tiles in each home."""
-    homes = homes_of(machine)
-
-    def tiles(each: LoopNest, home: int) -> dict[Role, float]:
-        extents, copies = each.extents(home), machine.levels[home].buffering
-        kept = each.levels[home].keeps if home else ()
-        return {role: op.tile_words(role, extents) * machine.bytes_of(role) * copies for role in kept}
-
-    smaller = _hoisted(nest, homes.activations) if homes.activations else ()
-    legal = [nest, *(each for each in smaller if not machine.has_dataflow or is_legal(op, machine, each))]
-    return [(each, [tiles(each, home) for home in homes]) for each in legal]
-
-
-def _hoisted(nest: LoopNest, home: int) -> Iterator[LoopNest]:
-    """Hands a level's temporal loops to the level outside it, outermost first and a prime factor at a time."""
-    outer, inner = nest.levels[home - 1 : home + 1]
-    for position, (dim, bound) in enumerate(inner.temporal):
-        left = bound
-        while left > 1:
-            left //= next(factor for factor in range(2, left + 1) if left % factor == 0)
-            above = (*outer.temporal, *inner.temporal[:position], Loop(dim, bound // left))
-            below = (Loop(dim, left),) * (left > 1) + inner.temporal[position + 1 :]
-            changed = replace(outer, temporal=above), replace(inner, temporal=below)
-            yield LoopNest((*nest.levels[: home - 1], *changed, *nest.levels[home + 1 :]))
 
 
 def _with_epilogue(ways: Sequence[Way], case: Case, machine: Machine) -> list[Way]:
