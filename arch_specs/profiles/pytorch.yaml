@@ -12,7 +12,10 @@ software:
     vector_passes: 1.29
     activation_copies: 1.1        # assumed
     fused_accumulation: false
+  inference:
+    fusion: none
   options:
+    compile: {inference: {fusion: chains}}
     sync: {kernel_launch: 35 us}  # the host also waits for each call; assumed, within LLMCompass's floors of 13 to 53 us
   fits:
     - name: kernels

@@ -57,14 +57,15 @@ class Run(NamedTuple):
     flash_version: int | None  # 0 where attention is unfused; None leaves it to the software
 
 
-def read_run(cells: _Cells) -> Case[Run]:
+def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
+    """A `given` job stands in for the row's model."""
     if "gpu" not in cells:
         raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
     shape = (
         *((key, whole(cells, key)) for key in SIZES if key in cells),
         *((key, flag(cells, key, False)) for key in FLAGS if key in cells),
     )
-    job, usual_batch = _job(spec_name(cells.get("model", "")), shape)
+    job, usual_batch = (given, None) if given else _job(spec_name(cells.get("model", "")), shape)
     batch, plan = whole(cells, "global_batch", usual_batch), _plan_cells(cells)
     devices = whole(cells, "gpus", prod(plan[key] for key in DEGREES) if all(map(plan.get, DEGREES)) else None)
     if devices > MAX_DEVICES:
@@ -124,7 +125,7 @@ def _pins(plan: dict[str, Any]) -> Pins:
     try:
         return Pins.model_validate(plan)
     except ValueError:  # loading a spec costs more, and explains the fault
-        return _section("plan", plan).plan
+        return section_with("plan", plan).plan
 
 
 @lru_cache(maxsize=4096)
@@ -139,12 +140,12 @@ def _job(model: str, shape: tuple[tuple[str, int], ...]) -> tuple[Job, int | Non
         raise FieldError("model", problem=f"{problem}; name a workload there, or give {', '.join(lacking)}")
     else:
         keys = {"family": "transformer"} | (_LIKE_LLAMA if keys.get("gated_mlp") else _LIKE_GPT) | keys
-    workload = _section("workload", keys).workload
+    workload = section_with("workload", keys).workload
     assert workload
     return Job(workload.training_graph, MOMENTS[workload.optimizer]), workload.global_batch
 
 
-def _section(key: str, values: dict[str, Any]) -> Sections:
+def section_with(key: str, values: dict[str, Any]) -> Sections:
     """The sections of a spec with this one alone. A fault is blamed on its column."""
     try:
         return load_spec({key: values}).sections

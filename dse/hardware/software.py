@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from dse.hardware.engine import Engine
+from dse.hardware.forward_stack import ConvolutionSpeeds, ForwardStack
 from dse.spec.errors import suggest
 from dse.spec.fields import AnyCase, BytesOrZero, Count, Efficiency, Name, OneOrMore, Ratio, Seconds, Share, unless
 from dse.spec.model import FieldError, SpecModel
@@ -36,6 +37,7 @@ class TrainingLoop(SpecModel):
     sustained_share: Efficiency = Field(1, description="of a product's power-limited rate, left by busy links and HBM")
     step_overhead: Seconds = Field(0, description="of each step, in which the device waits for the host")
     product_efficiency: Efficiency = Field(1, description="of a product's speed alone")
+    convolution_speed: ConvolutionSpeeds = ConvolutionSpeeds()
     attention_efficiency: Efficiency = Field(1, description="of fused attention's")
     fabric_efficiency: Efficiency = Field(1, description="of a collective's that leaves the node")
     flash_version: Annotated[Count | None, unless("native")] = Field(None, description="of FlashAttention, if older")
@@ -57,7 +59,7 @@ class TrainingLoop(SpecModel):
 
 _SPEEDS = (
     *("dispatch_time", "step_overhead", "sustained_share", "flash_version", "vector_passes", "optimizer_passes"),
-    *("product_efficiency", "attention_efficiency", "older_flash_efficiency", "fabric_efficiency"),
+    *("product_efficiency", "attention_efficiency", "older_flash_efficiency", "fabric_efficiency", "convolution_speed"),
 )
 
 
@@ -88,6 +90,7 @@ class Software(Profile):
     gradient_precision: Precision = "fp32"
     overlap: Overlap = Overlap()
     training: TrainingLoop = TrainingLoop()
+    inference: ForwardStack = ForwardStack()
     serving: Engine = Engine()
     options: dict[Name, "Software"] = Field(default_factory=dict, description="what a table's `+option` changes")
     use: Annotated[tuple[Name, ...], OneOrMore] = Field((), description="the options that a spec switches on")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from typing import Protocol
 
 from dse.hardware.machine import Machine
 from dse.hardware.running import running
@@ -26,6 +27,17 @@ from dse.workload.vector import VectorOp
 
 MOST_QUIET_PADDING = 1.5  # times the MACs
 _NAMES_SHOWN = 3
+
+
+class Searched(Protocol):
+    """A layer, and the verdict of its search."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def gap(self) -> float | None: ...
+    @property
+    def why_unproven(self) -> str | None: ...
 
 
 def map_workload(spec: Spec, only: str | None = None, front: bool = False, budget: Budget | None = None) -> MapResult:
@@ -63,7 +75,8 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
         mapped.append(mapped_layer(name, runs, op, cost, trade_offs, machine))
     metrics = totals(mapped)
     warnings += [*workload.warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in every})]
-    warnings += [*_padding_warnings(layers, given), *_milp_warnings(sought, machine, options), *_proof_warnings(mapped)]
+    warnings += [*_padding_warnings(layers, given), *milp_warnings(sought, machine, options), *proof_warnings(mapped)]
+    warnings += _front_warnings(mapped)
     warnings += chip_warnings(spec, (layer.op for layer in layers), precision)
     return MapResult(
         metrics=metrics | system_metrics(System(spec.silicon)),
@@ -142,7 +155,7 @@ def _padding_warnings(layers: Sequence[Layer], given: dict[str, Cost]) -> list[s
     ]
 
 
-def _milp_warnings(layers: Sequence[Layer], machine: Machine, options: MappingOptions) -> list[str]:
+def milp_warnings(layers: Sequence[Layer], machine: Machine, options: MappingOptions) -> list[str]:
     products = [(name, op) for name, _, op in layers if options.method == "milp" and isinstance(op, Einsum)]
     reasons = {name: reason for name, op in products if (reason := why_not_milp(op, machine, options.padding))}
     return [
@@ -151,17 +164,20 @@ def _milp_warnings(layers: Sequence[Layer], machine: Machine, options: MappingOp
     ]
 
 
-def _proof_warnings(layers: Sequence[MappedLayer]) -> list[str]:
+def proof_warnings(layers: Sequence[Searched]) -> list[str]:
     unproven: dict[str, dict[str, float]] = {}
     for layer in layers:
         if layer.gap and layer.why_unproven:
             unproven.setdefault(layer.why_unproven, {})[layer.name] = layer.gap
-    warnings = [
+    return [
         f"not proven optimal, since {why}: {_some(list(gaps))}; the optimum is at most {max(gaps.values()):.1%} lower"
         for why, gaps in unproven.items()
     ]
+
+
+def _front_warnings(layers: Sequence[MappedLayer]) -> list[str]:
     partial = [layer.name for layer in layers if layer.front_is_whole is False]
-    return warnings + ([f"the front may lack points, or hold beaten ones, for {_some(partial)}"] if partial else [])
+    return [f"the front may lack points, or hold beaten ones, for {_some(partial)}"] if partial else []
 
 
 def _some(names: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from dse.arrays import Floats
 from dse.hardware.machine import Machine
 from dse.hardware.software import TrainingLoop
 from dse.mapper import Objective, map_ops
-from dse.mapper.kernels.shapes import window_dims
+from dse.mapper.kernels.shapes import grouping, window_dims
 from dse.training.context_parallel import attention_kernel
 from dse.training.data_parallel import gradient_bytes
 from dse.training.expert_parallel import busiest_load, experts_in
@@ -29,7 +29,7 @@ from dse.workload.notation import by_role
 from dse.workload.vector import VectorOp, elementwise
 
 FORWARD, INPUT_GRADIENTS, WEIGHT_GRADIENTS, AGAIN = range(4)  # passes
-PRODUCT, CONVOLUTION, ATTENTION, VECTOR, LOSS, ACCUMULATION = range(6)  # classes of kernel
+PRODUCT, CONVOLUTION, GROUPED, DEPTHWISE, ATTENTION, VECTOR, LOSS, ACCUMULATION = range(8)  # classes of kernel
 
 
 class KernelCosts(NamedTuple):
@@ -89,9 +89,12 @@ def kernel_costs(graph: Graph, variants: Sequence[Variant], platform: Platform) 
     # Each class's time, energy and launches count for this much under the software.
     generation, launch_s = platform.system.silicon.chip.generation, software.kernel_launch + loop.dispatch_time
     lag = max(0, generation.attention.flash_version - loop.flash_version) if generation and loop.flash_version else 0
+    speed, convolution_s = loop.convolution_speed, launch_s + software.kernels.convolution_launch
     scales = {
         PRODUCT: (1 / loop.product_efficiency, 1, launch_s),
-        CONVOLUTION: (1 / loop.product_efficiency, 1, launch_s + software.kernels.convolution_launch),
+        CONVOLUTION: (1 / (loop.product_efficiency * speed.dense), 1, convolution_s),
+        GROUPED: (1 / (loop.product_efficiency * speed.grouped), 1, convolution_s),
+        DEPTHWISE: (1 / (loop.product_efficiency * speed.depthwise), 1, convolution_s),
         ATTENTION: (1 / (loop.attention_efficiency * loop.older_flash_efficiency**lag), 1, launch_s),
         VECTOR: (loop.vector_passes, loop.vector_passes, launch_s),
         LOSS: (loop.logit_copies, loop.logit_copies, launch_s),
@@ -171,7 +174,8 @@ def _kernels_of(layer: Layer, reads_data: bool, is_narrow: bool, summing: _Summi
     op, has_weights = layer.op, isinstance(layer.op, Einsum) and len(layer.reads) == 1
     if isinstance(op, Einsum):
         # Each expert's product is launched by itself, once the host has learnt its number of tokens.
-        launches, kind = op.sizes["G"] if layer.routed else 1, CONVOLUTION if window_dims(op) else PRODUCT
+        launches = op.sizes["G"] if layer.routed else 1
+        kind = CONVOLUTION + grouping(op) if window_dims(op) else PRODUCT
         forward = _Kernel(op, kind, is_narrow, launches)
     else:
         forward = _Kernel(op, ATTENTION if isinstance(op, Attention) else LOSS if is_loss(layer) else VECTOR)

@@ -34,6 +34,12 @@ def window_dims(op: Einsum) -> set[str]:
     return {dim for axis in op.inputs if len(axis) > 1 for dim, _ in axis}
 
 
+def grouping(convolution: Einsum) -> int:
+    """Of a forward convolution: 0 if it is dense, 1 if grouped, 2 if depthwise."""
+    gemm = as_gemm(convolution)
+    return 0 if gemm.batch == 1 else 2 if gemm.k == gemm.taps else 1
+
+
 def has_direct_kernel(op: Einsum) -> bool:
     """Grouped convolutions and a few dot products leave the matrix cores almost empty, so the vector cores compete."""
     gemm = as_gemm(op)

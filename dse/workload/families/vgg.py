@@ -15,6 +15,7 @@ _HIDDEN = 4096
 class VGG(ImageWorkload):
     depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(min_length=1, max_length=len(_WIDTHS))
     batch_norm: bool = False
+    convolutional_head: bool = Field(False, description="the two hidden layers run as convolutions, as in timm")
 
     def build(self) -> Graph:
         blocks: list[ImageBlock] = []
@@ -25,8 +26,11 @@ class VGG(ImageWorkload):
                 blocks[-1].conv("conv", width, 3, norm=self.batch_norm, bias=True)
             blocks[-1].pool(2, stride=2)
         head = blocks[-1].then("head")
-        head.dense("first", _HIDDEN, "relu")
-        head.dense("second", _HIDDEN, "relu")
+        for name in ("first", "second"):
+            if self.convolutional_head:
+                head.conv(name, _HIDDEN, head.side, stride=head.side, norm=False, bias=True)
+            else:
+                head.dense(name, _HIDDEN, "relu")
         if self.classes:
             head.dense("classifier", self.classes)
         return chain([*blocks, head])
