@@ -2,7 +2,7 @@
 
     python benchmarks/serving_simulation.py [vidur_cases.jsonl]
 
-It takes about two minutes.
+It takes about half a minute.
 """
 
 import json

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals, poisson_arrivals
@@ -41,9 +43,27 @@ def test_long_runs_either_side_of_the_capacity(scheduler, lengths, kv_blocks, ke
         arrivals = poisson_arrivals(load * capacity, 6000, *lengths, seed=1)
         served = simulate(arrivals, *server, TIME)
         left_waiting = (served.admitted_s > arrivals.arrival_s[-1]).mean()
-        assert left_waiting == pytest.approx(max(0, 1 - 1 / load), abs=0.04 if load > 1 else 0.01)
+        # Equal lengths lock into one of several patterns, whose rates differ by up to 8%.
+        within = 0.01 if load < 1 else 0.075 if lengths[2] == 1 else 0.03
+        assert left_waiting == pytest.approx(max(0, 1 - 1 / load), abs=within)
         assert served.idle_s < 0.01 * served.duration_s  # so being busy tells nothing
         assert offered_load(arrivals, *server).is_overloaded == (load > 1)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.integers(1, 5000), st.integers(1, 5000), st.integers(1, 300)), min_size=1, max_size=4))
+def test_one_slot_serves_any_mix_at_its_mean_time(kinds):
+    prompts, outputs, repeats = np.array(kinds).T
+    arrivals = Arrivals(np.zeros(repeats.sum()), prompts.repeat(repeats), outputs.repeat(repeats))
+    capacity = offered_load(arrivals, Engine(max_running=1), 1000, SECOND).capacity_per_s
+    assert capacity == pytest.approx(1 / arrivals.output_tokens.mean())
+
+
+def test_a_giant_among_requests_that_share_one_step():
+    lengths = np.append(np.ones(2000, int), 50_000)
+    arrivals, engine = Arrivals(np.zeros(2001), lengths, lengths), Engine(max_running=4096, reserves_output=True)
+    capacity = offered_load(arrivals, engine, 10_000, SECOND).capacity_per_s
+    assert capacity == pytest.approx(2001 / 50_000, rel=0.1)  # the cache holds one giant, and 7 are timed
 
 
 def test_a_short_sample_of_a_stable_rate_is_seldom_called_overloaded():

@@ -12,7 +12,8 @@ from dse.inference.serving.scheduler import Scheduler, StepTimes
 from dse.inference.serving.simulation import Served, longest_request
 from dse.inference.serving.step import Step, StepCurve
 
-_LEAST_TIMED = 600  # requests
+_LEAST_TIMED = 600  # requests, for the capacity
+_LARGEST_MIX = 50_000  # requests; a larger one is sampled
 _STANDARD_ERRORS = 2  # by which a trace's rate must exceed the capacity
 
 
@@ -25,7 +26,7 @@ def latency_metrics(arrivals: Arrivals, served: Served) -> dict[str, float]:
         "tpot_s": (served.finish_s - served.first_token_s)[decodes] / (arrivals.output_tokens[decodes] - 1),
         "e2e_s": (served.finish_s - arrivals.arrival_s)[is_served],
     }
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name, values in samples.items():
         if len(values):
             p50, p99 = np.percentile(values, [50, 99]).tolist()
@@ -74,7 +75,7 @@ def offered_load(
 
 
 def _alone_s(prompts: Ints, outputs: Ints, time_s: StepCurve) -> Floats:
-    prefill = Step(prompts * 1.0, 1, pairs=prompts * (prompts / 2))
+    prefill = Step(prompts.astype(float), 1, pairs=prompts * (prompts / 2))
     return time_s(prefill) + (outputs - 1) * time_s(Step(1, 1, 1, prompts + outputs / 2))
 
 
@@ -105,7 +106,10 @@ def _capacity_per_s(
 
     # Where requests grow much in the cache, evictions gather them into waves, which takes some turnovers.
     growth = 0 if engine.reserves_output else outputs.sum() / (prompts + outputs).sum()
-    warming, timed = ceil((1 + 6 * growth) * held), max(ceil((3 + 4 * growth) * held), _LEAST_TIMED, len(prompts) // 8)
+    warming = ceil((1 + 6 * growth) * held)
+    in_one_step = min(engine.max_running, engine.token_budget // int(prompts.min()), kv_blocks)
+    mix = min(len(prompts), _LARGEST_MIX)
+    timed = mix * ceil(max((3 + 4 * growth) * held, 3 * in_one_step, _LEAST_TIMED) / mix)
     alike = np.ones_like(outputs)
     cycle = sample(timed, alike)
     order = np.concatenate([sample(held, outputs), sample(warming, alike), cycle, cycle[:held]])
