@@ -35,10 +35,13 @@ from dse.study.collective import CollectiveResult, Sweep, run_collective
 from dse.study.comparison import compare_systems
 from dse.study.comparison.result import Comparison
 from dse.study.comparison.systems import read_sides
+from dse.study.forward import ForwardResult
+from dse.study.inference import infer_workload
 from dse.study.mapped import MapResult
 from dse.study.mapping import map_workload
 from dse.study.network import NetworkResult, analyse_tiers, read_packet
 from dse.study.result import Result
+from dse.study.served import ServingResult
 from dse.study.sizes import Sizes, read_sizes
 from dse.study.spec import LoadedSpec, Source, Spec, given_layers, load_spec
 from dse.study.training import TrainResult, train_workload
@@ -126,6 +129,12 @@ def train(spec: Source, *, workload: Source | None = None, set: _Changes = None)
     """The fastest training plan that obeys the spec's `plan` and fits in memory."""
     loaded = load_spec(spec, workload, set, task="train")
     return _with_build_warnings(train_workload(loaded, _LAYOUTS_SHOWN, advises=True), loaded)
+
+
+def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> ForwardResult | ServingResult:
+    """A network's latency and energy on one chip, or the best way to serve a language model the spec's `requests`."""
+    loaded = load_spec(spec, workload, set, task="infer")
+    return _with_build_warnings(infer_workload(loaded, in_detail=True), loaded)
 
 
 def compare(

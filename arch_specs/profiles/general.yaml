@@ -3,6 +3,7 @@
 # The constants under `starts` are fitted, and the rest assumed from how it works.
 format: 1
 software:
+  base: general_serving
   name: general
   kernel_launch: 1.6 us           # about what `sglang` and `vidur` were fitted to
   kernels:

@@ -1,9 +1,11 @@
 """The `gpu` and `framework` cells, which several kinds of table share."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from dse.hardware.software import Software
 from dse.spec.catalogue import shipped
 from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_tree
@@ -36,3 +38,9 @@ def read_framework(text: str) -> Framework:
         return Framework(name, options)
     warning = f"no software profile is called `{shortened(name.lower())}`; using `{_GENERAL}`"
     return Framework(_GENERAL, options, (warning,))
+
+
+def unknown_options(software: Software, options: Iterable[str]) -> Iterator[str]:
+    for option in options:
+        if option not in software.options:
+            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"

@@ -6,23 +6,18 @@ from math import prod
 from typing import Any, NamedTuple
 
 from dse.calibration.cells import flag, whole
-from dse.calibration.collectives import link_rate, scale_out_of
+from dse.calibration.clusters import ANY_NETWORK, Cluster, read_cluster
+from dse.calibration.collectives import scale_out_of
 from dse.calibration.kernels import precision_of
 from dse.calibration.kind import Case
+from dse.calibration.models import read_shape, section_with, workload_of
 from dse.calibration.names import read_framework, spec_name
-from dse.hardware.tiers import MAX_DEVICES
-from dse.spec.cells import squeezed
-from dse.spec.errors import SpecError
-from dse.spec.loader import load_part, ships_part
 from dse.spec.model import FieldError
-from dse.study.spec import Sections, load_spec
 from dse.training.optimizer import MOMENTS
 from dse.training.plan import Pins
 from dse.training.plans import Job
-from dse.workload.families import FAMILIES
+from dse.workload.families import Workload
 
-SIZES = ("layers", "hidden", "ffn_hidden", "heads", "kv_heads", "head_dim", "vocab", "experts", "top_k", "seq_len")
-FLAGS = ("gated_mlp", "tied_embeddings")
 DEGREES = ("dp", "tp", "pp", "cp")
 # What a plan's key is where the table has no such column. A blank cell is searched.
 PLAN_DEFAULTS: dict[str, Any] = {
@@ -31,21 +26,8 @@ PLAN_DEFAULTS: dict[str, Any] = {
     **{"schedule": "1f1b", "order": "tp_dp_pp", "offload": "none"},
 }
 PLAN_COLUMNS = ("dp", *PLAN_DEFAULTS, "expert_tp", "zero_group")
-_FABRIC_BYTES_PER_S = 50e9
-_NEEDED = ("layers", "hidden", "heads", "vocab", "seq_len")
-_LIKE_LLAMA = {"bias": False, "norm": "rmsnorm", "positions": "rotary", "tied_embeddings": False}
-_LIKE_GPT = {"dropout": True}
-# A row's own tiers take its place. It makes the spec choose the links that suit the chip.
-_ANY_NETWORK = [{"name": "node", "topology": "switch", "size": 1, "bandwidth": "1 GB/s"}]
 
 _Cells = Mapping[str, str]
-
-
-class Cluster(NamedTuple):
-    devices: int
-    node: int
-    node_bytes_per_s: float | None  # the chip's own unless given
-    fabric_bytes_per_s: float
 
 
 class Run(NamedTuple):
@@ -61,25 +43,15 @@ def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
     """A `given` job stands in for the row's model."""
     if "gpu" not in cells:
         raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
-    shape = (
-        *((key, whole(cells, key)) for key in SIZES if key in cells),
-        *((key, flag(cells, key, False)) for key in FLAGS if key in cells),
-    )
-    job, usual_batch = (given, None) if given else _job(spec_name(cells.get("model", "")), shape)
+    shape = read_shape(cells)
+    job, usual_batch = (given, None) if given else _job(workload_of(cells.get("model", ""), shape))
     batch, plan = whole(cells, "global_batch", usual_batch), _plan_cells(cells)
-    devices = whole(cells, "gpus", prod(plan[key] for key in DEGREES) if all(map(plan.get, DEGREES)) else None)
-    if devices > MAX_DEVICES:
-        raise FieldError("gpus", problem=f"more than the limit of {MAX_DEVICES:,}")
-    cluster = Cluster(
-        devices,
-        whole(cells, "gpus_per_node", 8),
-        link_rate(cells, "intra_node_gbps_per_gpu") if "intra_node_gbps_per_gpu" in cells else None,
-        link_rate(cells, "inter_node_gbps_per_gpu") if "inter_node_gbps_per_gpu" in cells else _FABRIC_BYTES_PER_S,
-    )
+    cluster = read_cluster(cells, prod(plan[key] for key in DEGREES) if all(map(plan.get, DEGREES)) else None)
+    devices = cluster.devices
     flash = whole(cells, "flash_attention", least=0) if "flash_attention" in cells else None
     software, options, warnings = read_framework(cells.get("framework", ""))
     scale_out, doubt = scale_out_of(cells, is_used=True)
-    spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": _ANY_NETWORK}
+    spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": ANY_NETWORK}
     spec |= {"scale_out": scale_out} if "fabric" in cells else {}
     pins = _pins(_completed(plan, devices, cells))
     if not pins.zero_group and "zero_group" not in cells:
@@ -129,26 +101,6 @@ def _pins(plan: dict[str, Any]) -> Pins:
 
 
 @lru_cache(maxsize=4096)
-def _job(model: str, shape: tuple[tuple[str, int], ...]) -> tuple[Job, int | None]:
+def _job(workload: Workload) -> tuple[Job, int | None]:
     """And the model's own global batch."""
-    keys: dict[str, Any] = dict(shape)
-    if ships_part("workload", model):
-        has = FAMILIES[load_part("workload", model).get("family", "custom")].model_fields
-        keys = {"base": model} | {key: value for key, value in keys.items() if key in has}
-    elif lacking := [key for key in _NEEDED if key not in keys]:
-        problem = f"`{model}` is not in `dse list`" if squeezed(model) else "missing"
-        raise FieldError("model", problem=f"{problem}; name a workload there, or give {', '.join(lacking)}")
-    else:
-        keys = {"family": "transformer"} | (_LIKE_LLAMA if keys.get("gated_mlp") else _LIKE_GPT) | keys
-    workload = section_with("workload", keys).workload
-    assert workload
     return Job(workload.training_graph, MOMENTS[workload.optimizer]), workload.global_batch
-
-
-def section_with(key: str, values: dict[str, Any]) -> Sections:
-    """The sections of a spec with this one alone. A fault is blamed on its column."""
-    try:
-        return load_spec({key: values}).sections
-    except SpecError as error:
-        column, _, problem = str(error).splitlines()[0].partition(f"`{key}.")[2].partition("`: ")
-        raise FieldError(column or "model", problem=problem or str(error)) from None

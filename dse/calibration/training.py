@@ -8,14 +8,12 @@ from functools import lru_cache
 import numpy as np
 
 from dse.arrays import Floats
+from dse.calibration import clusters, models
+from dse.calibration.clusters import Cluster
 from dse.calibration.kind import Constant, Kind, Output
-from dse.calibration.runs import FLAGS, PLAN_COLUMNS, PLAN_DEFAULTS, SIZES, Cluster, Run, read_run
-from dse.hardware.chip import Server
+from dse.calibration.names import unknown_options
+from dse.calibration.runs import PLAN_COLUMNS, PLAN_DEFAULTS, Run, read_run
 from dse.hardware.software import Software
-from dse.hardware.system import System
-from dse.hardware.tiers import SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier
-from dse.network.network import Network
-from dse.spec.cells import shortened
 from dse.spec.errors import InfeasibleError, SpecError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
@@ -33,8 +31,6 @@ from dse.workload.precision import PrecisionName
 
 GIB = 2**30
 CONTENDERS = 2  # a fit follows the runs within this factor of the fastest of their kind
-_RADIX = 64
-_PCIE = Server(bandwidth="25 GB/s")
 _PLAN_KEYS = (*PLAN_COLUMNS, "precision")
 
 
@@ -65,15 +61,8 @@ def _software(spec: Spec, options: Sequence[str], flash_version: int | None) -> 
 
 
 def _platform(spec: Spec, cluster: Cluster, software: Software) -> Platform:
-    sections, server = spec.sections, spec.silicon.chip.server or _PCIE
-    if not (sections.scale_up and sections.scale_out):
-        raise SpecError("--set: a training run needs `scale_up` and `scale_out` links; name them")
-    node, rate = cluster.node, cluster.node_bytes_per_s or server.bandwidth
-    tiers = [Tier("node", server.topology, node, 1, rate, SCALE_UP_LATENCY_S, _RADIX)]
-    if (nodes := -(-cluster.devices // node)) > 1:
-        tiers.append(Tier("fabric", "fat_tree", nodes, node, cluster.fabric_bytes_per_s, SCALE_OUT_LATENCY_S, _RADIX))
-    network = Network(tuple(tiers), sections.scale_up, sections.scale_out, software, sections.collectives)
-    return Platform(System(spec.silicon, tuple(tiers)), software, network, spec.objective("train"))
+    system, network = cluster.built(spec, software)
+    return Platform(system, software, network, spec.objective("train"))
 
 
 def _precision(spec: Spec, pins: Pins) -> PrecisionName:
@@ -129,11 +118,8 @@ def _caveats(spec: Spec, run: Run) -> Iterator[str]:
     if chip is None:
         raise SpecError("--set: `chip`: a training run needs a chip; name one")
     yield from precisions_on_chip(chip, run.pins.precision, trains=True)[1]
-    if not (chip.server or run.cluster.node_bytes_per_s or run.cluster.devices == 1):
-        yield f"{chip.name} has no `server`, so a node's links are taken as PCIe 4; add `intra_node_gbps_per_gpu`"
-    for option in run.options:
-        if option not in software.options:
-            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"
+    yield from run.cluster.caveats(chip)
+    yield from unknown_options(software, run.options)
 
 
 def _kernel_kinds(spec: Spec, run: Run) -> set[KernelKind]:
@@ -163,17 +149,10 @@ _CONSTANTS = (
     _loop("logit_copies", 1, 12),
     Constant("software.overlap.slowdown", 0.02, 1),
 )
-_OTHER_NAMES = {
-    "gpu": "chip device",
-    "gpus": "devices num_gpus n_gpus world_size",
-    "precision": "dtype",
+_OTHER_NAMES = models.OTHER_NAMES | {
     "global_batch": "gbs global_batch_size",
     "micro_batch": "mbs micro_batch_size",
     "seq_len": "sequence_length seq_length",
-    "layers": "num_layers n_layers",
-    "hidden": "hidden_size d_model",
-    "heads": "num_heads n_heads num_attention_heads",
-    "vocab": "vocab_size",
     "virtual_stages": "vp vpp",
     "sequence_parallel": "sp",
     "zero": "zero_stage",
@@ -194,10 +173,10 @@ TRAINING = Kind(
     constants=_CONSTANTS,
     read=read_run,
     predict=_predict,
-    columns=dict.fromkeys(("model", "framework", "precision", "fabric", *FLAGS), str)
+    columns=dict.fromkeys(("model", "framework", "precision", "fabric", *models.FLAGS), str)
     | {key: int if type(PLAN_DEFAULTS.get(key, 1)) is int else str for key in PLAN_COLUMNS}
-    | dict.fromkeys(("gpus", "gpus_per_node", "global_batch", "flash_attention", *SIZES), int)
-    | dict.fromkeys(("intra_node_gbps_per_gpu", "inter_node_gbps_per_gpu"), float),
+    | dict.fromkeys(("global_batch", "flash_attention", *models.SIZES), int)
+    | clusters.COLUMNS,
     searched_columns=frozenset(PLAN_COLUMNS),
     other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
     named_by={"chip": "gpu", "software": "framework", "scale_out": "fabric"},

@@ -12,6 +12,7 @@ from dse.cli.collective import collective
 from dse.cli.compare import compare
 from dse.cli.convert import convert
 from dse.cli.explore import explore
+from dse.cli.infer import infer
 from dse.cli.map import map_layers
 from dse.cli.network import network
 from dse.cli.predict import predict
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 app.command("explore")(explore)
 app.command("train")(train)
+app.command("infer")(infer)
 app.command("compare")(compare)
 app.command("map")(map_layers)
 app.command("collective")(collective)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from dse.spec.fields import AnyCase, Count, Share
+from dse.spec.fields import AnyCase, Count, Efficiency, Ratio, Seconds, Share, Whole, unless
 from dse.spec.model import SpecModel
 
 MAX_TOKENS = 2**24  # of a request, or in a step
@@ -21,3 +21,20 @@ class Engine(SpecModel):
     block_tokens: Annotated[Count, Field(le=4096)] = Field(16, description="in one page of the cache")
     watermark: Share = Field(0.01, description="of the cache's blocks, which an admission must leave free")
     reserves_output: bool = Field(False, description="a request takes all its blocks when admitted; none is evicted")
+    memory_share: Efficiency = Field(0.9, description="of a device's memory that the engine takes")
+    prompt_delay_steps: Annotated[Whole, Field(le=2**16)] = Field(0, description="for which a prompt is held back")
+
+    kernel_gap: Seconds = Field(0, description="between two kernels of a step, in place of `kernel_launch`")
+    product_efficiency: Efficiency = Field(1, description="of a product's rate of MACs alone")
+    fp4_efficiency: Efficiency = Field(1, description="of the rate at which wider weights stream from memory")
+    attention_efficiency: Efficiency = Field(1, description="of attention's speed alone")
+    vector_passes: Ratio = Field(1, description="over memory, for each vector operation; below 1 where they fuse")
+    all_reduce_latency: Annotated[Seconds | None, unless("library")] = Field(
+        None, description="for each doubling of the ranks, of the engine's own kernel within a node"
+    )
+    sequence_time: Seconds = Field(0, description="the host's work for each request in a step")
+    request_time: Seconds = Field(0, description="before a request is queued: transport and tokenising")
+    burst_share: Share = Field(0, description="of the other clients' prompts, those that a request finds ahead of it")
+    bunched_prompts: Annotated[float, Field(ge=0, le=MAX_RUNNING)] = Field(
+        0, description="further ones ahead of it where outputs are equally long, as clients that met stay together"
+    )

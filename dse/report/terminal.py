@@ -7,7 +7,7 @@ from rich.table import Table
 from dse.exploration.evaluation import Evaluation
 from dse.exploration.front import Front
 from dse.report import front_table
-from dse.report.text import as_bytes, metrics_table, print_blocks, table
+from dse.report.text import as_bytes, main_parts, metrics_table, print_blocks, table
 from dse.report.text_plot import text_plot
 from dse.spec.writer import printable
 from dse.study.metrics import format_metric
@@ -30,7 +30,6 @@ _TRAINING_PARTS = (
     *("step_time_s", "hidden_communication_s", "peak_memory_bytes"),
     *("time_to_train_s", "energy_j", "cost_usd", "price_usd"),
 )
-_LEAST_SHARE = 0.0005
 _RANKS_LISTED = 8
 
 
@@ -50,18 +49,10 @@ def print_train(result: TrainResult) -> None:
         + "The best of each of the fastest layouts:",
         table(header, rows, left=0),
         f"plan: {{{plan}}}",
-        *(_main_parts(result, metric) for metric in _TRAINING_PARTS if result.metrics[metric]),
+        *(main_parts(result, metric) for metric in _TRAINING_PARTS if result.metrics[metric]),
         *([f"Peak memory by pipeline rank: {_by_rank(peaks)}"] if len(peaks) > 1 else []),
         metrics_table(result.metrics),
     )
-
-
-def _main_parts(result: TrainResult, metric: str) -> Table:
-    """Largest first, without those that would round to 0.0%."""
-    total, parts = result.metrics[metric], sorted(result.parts[metric].items(), key=lambda part: -part[1])
-    shown = [(name, value) for name, value in parts if value >= _LEAST_SHARE * total]
-    rows = [(name, format_metric(metric, value), f"{value / total:.1%}") for name, value in shown]
-    return table((metric, format_metric(metric, total), "share"), rows)
 
 
 def _by_rank(peaks_bytes: list[float]) -> str:

@@ -12,6 +12,7 @@ from dse.study.metrics import format_metric
 from dse.study.result import Result
 
 as_seconds, as_bytes, as_joules = (partial(format_quantity, base=unit) for unit in ("s", "B", "J"))
+_LEAST_SHARE = 0.0005
 
 
 def print_blocks(*blocks: str | Table) -> None:
@@ -37,4 +38,12 @@ def metrics_table(metrics: Mapping[str, float]) -> Table:
 def shares_table(result: Result, metric: str) -> Table:
     total, parts = result.metrics[metric], result.parts[metric]
     rows = [(name, format_metric(metric, value), f"{value / total:.1%}") for name, value in parts.items() if value]
+    return table((metric, format_metric(metric, total), "share"), rows)
+
+
+def main_parts(result: Result, metric: str) -> Table:
+    """Largest first, without those that would round to 0.0%."""
+    total, parts = result.metrics[metric], sorted(result.parts[metric].items(), key=lambda part: -part[1])
+    shown = [(name, value) for name, value in parts if value >= _LEAST_SHARE * total]
+    rows = [(name, format_metric(metric, value), f"{value / total:.1%}") for name, value in shown]
     return table((metric, format_metric(metric, total), "share"), rows)

@@ -21,7 +21,7 @@ _PARTS: dict[str, tuple[str, ...]] = {
     "": ("chip", "generation", "mapping", "scale_out", "scale_up", "software", "technology", "workload"),
     "chip": ("generation",),
 }
-ITEM_KEYS = ("task", "weight", "plan", "mapping")  # what an item of `workloads` has besides its workload's keys
+ITEM_KEYS = ("task", "weight", "plan", "requests", "mapping")  # of an item of `workloads`, besides its workload's
 _RIVALS = {"workload": "workloads", "workloads": "workload"}  # each replaces the other
 MODEL_CONFIG = "config.json"  # a folder that holds one stands for it
 REPORT_KEYS = ("origins", "metrics", "sources")  # what `dse show --json` adds to a spec

@@ -17,6 +17,8 @@ from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.hardware.technology import Technology
 from dse.hardware.tiers import MAX_TIERS, Devices, Tier, TierSpec, resolve_tiers
+from dse.inference.serving.plan import ServingPins
+from dse.inference.serving.requests import Requests
 from dse.mapper import Objective
 from dse.network.options import CollectiveOptions
 from dse.spec.errors import MismatchError, SpecError
@@ -31,8 +33,8 @@ from dse.study.mapping_options import MappingOptions
 from dse.study.origins import entries_of, rows_of, sources_of
 from dse.study.overrides import for_task, unvaried, with_workload
 from dse.study.question import Question
+from dse.study.trace_paths import with_whole_paths
 from dse.study.workloads import Items, ReadWorkload, TaskName, alone, workload_of
-from dse.training.plan import Pins
 from dse.workload.families import Workload
 from dse.workload.readers import read_spec_or_model, with_layers
 
@@ -53,7 +55,8 @@ class Sections(SpecModel):
     workload: ReadWorkload | None = None
     workloads: Items = ()
     task: TaskName | None = None
-    plan: Pins = Pins()
+    plan: ServingPins = ServingPins()
+    requests: Requests = Requests()
     mapping: MappingOptions = MappingOptions()
     explore: Question | None = None
 
@@ -87,6 +90,7 @@ class Spec:
     """A valid spec, as the models read it. Asking for a part that is missing blames the spec."""
 
     def __init__(self, tree: Tree) -> None:
+        tree = with_whole_paths(tree)
         sections = validate(Sections, _completed(tree))
         if sections.chip and tree["chip"].base is not None:
             tree = tree.derive()
@@ -148,7 +152,7 @@ class Spec:
         members = {}
         for item, written in zip(self.sections.workloads, self.tree.get("workloads") or (), strict=True):
             own: dict[str, Any] = {"workloads": (), "workload": item.workload, "task": item.task or self.sections.task}
-            for key, pins in (("plan", item.plan), ("mapping", item.mapping)):
+            for key, pins in (("plan", item.plan), ("requests", item.requests), ("mapping", item.mapping)):
                 given = {name: getattr(pins, name) for name in pins.model_fields_set}
                 own[key] = getattr(self.sections, key).model_copy(update=given)
             members[item.name] = self.with_sections(self.sections.model_copy(update=own))
@@ -183,8 +187,8 @@ class Spec:
         return System(self.silicon, self.tiers)
 
     def objective(self, task: str) -> Objective:
-        """Kernel libraries and training runs go for speed; a loop nest mapped alone weighs energy too."""
-        is_timed = task == "train" or self.silicon.chip.execution == "waves"
+        """Kernel libraries, training and inference go for speed; a loop nest mapped alone weighs energy too."""
+        is_timed = task != "map" or self.silicon.chip.execution == "waves"
         return self.sections.mapping.objective or ("latency" if is_timed else "edp")
 
 

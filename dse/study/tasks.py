@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+from dse.study import forward, served
+from dse.study.inference import infer_workload
 from dse.study.mapped import MapResult
 from dse.study.mapping import map_workload
 from dse.study.result import Result
@@ -30,6 +32,7 @@ _TRAINING = (
 TASKS = {
     "map": _Task(map_workload, ("time_s", "energy_j", "edp_j_s", "macs", "utilisation", *_SYSTEM), _has_no_gap),
     "train": _Task(partial(train_workload, layouts=1), (*_TRAINING, *_SYSTEM)),
+    "infer": _Task(infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *_SYSTEM)))),
 }
 
 

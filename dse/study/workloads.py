@@ -7,13 +7,14 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, TypeAdapter
 
+from dse.inference.serving.plan import ServingPins
+from dse.inference.serving.requests import Requests
 from dse.spec.errors import closest, suggest
 from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import Tree, fold, name_of
 from dse.study.mapping_options import MappingOptions
-from dse.training.plan import Pins
 from dse.workload.families import FAMILIES, AnyWorkload, Workload
 from dse.workload.readers import with_layers
 
@@ -36,7 +37,8 @@ class Item(SpecModel):
     name: Name
     task: TaskName | None = None
     weight: Annotated[float, Field(ge=0, le=MAX_COUNT, strict=True)] = 1
-    plan: Pins = Pins()
+    plan: ServingPins = ServingPins()
+    requests: Requests = Requests()
     mapping: MappingOptions = MappingOptions()
     workload: Any = Field(None, description="all the other keys")
 
@@ -80,7 +82,7 @@ def alone(tree: Tree, item: Tree) -> Tree:
     single = tree.derive()
     del single["workloads"]
     single.put("workload", workload_of(item), item.place)
-    for key in ("task", "plan", "mapping"):
+    for key in ("task", "plan", "requests", "mapping"):
         if (own := item.get(key)) is not None:
             single.put(key, _over(tree.get(key), own), item.places[key])
     return single

@@ -1,7 +1,8 @@
 """What one step of a serving engine costs. The closed form and the simulation read the same curves."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,6 +35,17 @@ class StepCurve:
     per_cached: Floats
     prefill_start: float
     per_pair: float
+
+    @classmethod
+    def linear(cls, counts: Floats, by_tokens: Floats, by_sequences: Floats) -> Self:
+        """Without attention."""
+        return cls(counts, by_tokens, by_sequences, 0, np.zeros_like(counts), 0, 0)
+
+    @classmethod
+    def sum(cls, curves: Sequence[Self]) -> Self:
+        """Of curves with the same counts."""
+        costs: list[Any] = [sum(getattr(curve, field.name) for curve in curves) for field in fields(cls)[1:]]
+        return cls(curves[0].counts, *costs)
 
     def __call__(self, step: Step) -> Floats:
         decode = self.decode_start + np.interp(step.decoding, self.counts, self.per_cached) * step.cached

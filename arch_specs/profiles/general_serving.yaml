@@ -1,0 +1,38 @@
+# Software: the serving engine of `general`, which is the one to name
+#
+# The constants under `starts` are fitted to vLLM, TensorRT-LLM and SGLang together. The rest are vLLM's defaults.
+format: 1
+software:
+  name: general_serving
+  serving:
+    scheduler: chunked_prefill
+    token_budget: 8192
+    memory_share: 0.9
+    kernel_gap: 2.33 us
+    product_efficiency: 0.968
+    fp4_efficiency: 0.715
+    attention_efficiency: 0.911
+    vector_passes: 1.38
+    all_reduce_latency: 2.9 us
+    sequence_time: 15.5 us
+    request_time: 37.6 ms
+    burst_share: 0.0592
+    bunched_prompts: 1.51
+  fits:
+    - name: general_serving
+      source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
+      table: serving/serving.csv
+      set: [software=general]
+      sha256: db528390124aedd99ffa71de719c184e03d9f10ed33a87bf303f144e2d367853
+      rows: 610
+      mape: 0.109
+      mape_held_out: 0.12
+      covers:
+        - {chip: B200, checksum: 507303a3, kernels: [narrow_gemm, attention, vector]}
+        - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, attention, vector]}
+        - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, attention, vector]}
+      starts:
+        {serving.kernel_gap: 2 us, serving.product_efficiency: 0.95, serving.fp4_efficiency: 0.8,
+         serving.attention_efficiency: 0.9, serving.vector_passes: 1, serving.all_reduce_latency: 3 us,
+         serving.sequence_time: 20 us, serving.request_time: 30 ms, serving.burst_share: 0.05,
+         serving.bunched_prompts: 1}

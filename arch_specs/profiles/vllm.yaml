@@ -1,0 +1,29 @@
+# Software: vLLM, which mixes chunks of prompts with the other requests' tokens
+format: 1
+software:
+  base: general
+  name: vllm
+  serving:
+    kernel_gap: 2.33 us
+    product_efficiency: 0.968
+    fp4_efficiency: 0.715
+    attention_efficiency: 0.911
+    vector_passes: 1.38
+    all_reduce_latency: 2.9 us
+    sequence_time: 15.5 us
+    request_time: 37.6 ms
+    burst_share: 0.0592
+    bunched_prompts: 1.51
+  fits:
+    - name: serving
+      source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
+      table: serving/serving.csv
+      sha256: db528390124aedd99ffa71de719c184e03d9f10ed33a87bf303f144e2d367853
+      rows: 610
+      mape: 0.1
+      mape_held_out: 0.1
+      starts:
+        {serving.kernel_gap: 2.33 us, serving.product_efficiency: 0.968, serving.fp4_efficiency: 0.715,
+         serving.attention_efficiency: 0.911, serving.vector_passes: 1.38, serving.all_reduce_latency: 2.9 us,
+         serving.sequence_time: 15.5 us, serving.request_time: 37.6 ms, serving.burst_share: 0.0592,
+         serving.bunched_prompts: 1.51}

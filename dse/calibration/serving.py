@@ -1,0 +1,195 @@
+"""Tables of serving runs: a row is one model under one layout, with a number of clients in a closed loop."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dse.arrays import Floats
+from dse.calibration import clusters, models
+from dse.calibration.cells import choice, flag, whole
+from dse.calibration.clusters import ANY_NETWORK, Cluster, read_cluster
+from dse.calibration.kernels import precision_of
+from dse.calibration.kind import Case, Constant, Kind, Output
+from dse.calibration.models import read_shape, section_with, workload_of
+from dse.calibration.names import read_framework, spec_name, unknown_options
+from dse.inference.serving.decoder import writes_text
+from dse.inference.serving.plan import Layout, usual_kv_precision
+from dse.inference.serving.replica import Replica
+from dse.inference.serving.requests import Requests
+from dse.inference.serving.server import Server
+from dse.inference.serving.steady import steady_state
+from dse.spec.errors import InfeasibleError, SpecError
+from dse.spec.model import FieldError
+from dse.spec.profile import KernelKind
+from dse.spec.units import format_quantity
+from dse.study.coverage import chip_doubts
+from dse.study.result import precisions_on_chip
+from dse.study.serving import kernel_kinds
+from dse.study.spec import Spec
+from dse.workload.families.transformer import Transformer
+from dse.workload.precision import WORD_BYTES
+
+_Cells = Mapping[str, str]
+
+
+class _Setup(NamedTuple):
+    """All of a row but its clients."""
+
+    model: Transformer
+    cluster: Cluster
+    layouts: tuple[Layout, ...]  # several where `tp` and `pp` are both blank
+    requests: Requests
+    options: tuple[str, ...]
+    prompt_delay_steps: int | None
+
+
+class Serving(NamedTuple):
+    setup: _Setup
+    concurrency: int
+
+
+def _read(cells: _Cells) -> Case[Serving]:
+    if "gpu" not in cells:
+        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    requests, shape = _requests(cells), read_shape(cells)
+    model = workload_of(cells.get("model", ""), tuple(({"seq_len": 1} | dict(shape)).items()))
+    if not (isinstance(model, Transformer) and writes_text(model)):
+        raise FieldError("model", problem=f"`{model.name}` writes no text; name a language model such as `llama3_8b`")
+    degrees = {key: whole(cells, key) for key in ("tp", "pp") if cells.get(key)}
+    cluster = read_cluster(cells, degrees.get("tp", 1) * degrees.get("pp", 1))
+    precision = precision_of(cells)
+    kv_precision = choice(cells, "kv_precision", {name: name for name in WORD_BYTES}, usual_kv_precision(precision))
+    layouts = (Layout(*each, precision, kv_precision) for each in _degrees(cells, degrees, cluster.devices, model))
+    software, options, warnings = read_framework(cells.get("framework", ""))
+    delay = whole(cells, "prompt_delay_steps", least=0) if "prompt_delay_steps" in cells else None
+    setup = _Setup(model, cluster, tuple(layouts), requests, options, delay)
+    spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": ANY_NETWORK}
+    group = software, spec["chip"], shape, cells.get("model"), precision, requests.prompt_tokens, requests.output_tokens
+    return Case(spec, Serving(setup, whole(cells, "concurrency", 1)), group, warnings, family=precision)
+
+
+def _requests(cells: _Cells) -> Requests:
+    keys = {key: whole(cells, key) for key in ("prompt_tokens", "output_tokens")}
+    given = {"min_length_ratio": float(cells.get("min_length_ratio", 1)), "lockstep": flag(cells, "lockstep", False)}
+    try:
+        return Requests.model_validate(keys | given)
+    except ValueError:  # loading a spec costs more, and explains the fault
+        return section_with("requests", keys | given).requests
+
+
+def _degrees(cells: _Cells, given: dict[str, int], devices: int, model: Transformer) -> list[tuple[int, int]]:
+    """What is not given takes the devices that are left. With no `pp` column, there is no pipeline."""
+    depths = [given.get("pp", 1)] if "pp" in given or "pp" not in cells else range(1, model.layers + 1)
+    degrees = [(given.get("tp", max(1, devices // pp)), pp) for pp in depths]
+    if not (whole_ones := [(tp, pp) for tp, pp in degrees if tp * pp == devices]):
+        raise FieldError("gpus", problem=f"a row is one replica, so this must be tp x pp, not {devices}; change one")
+    if whole_ones[0][1] > model.layers:
+        raise FieldError("pp", problem=f"must be at most the {model.layers} layers")
+    return [(tp, pp) for tp, pp in whole_ones if model.heads % tp == 0] or whole_ones
+
+
+def _replicas(spec: Spec, setups: Sequence[_Setup]) -> Iterator[list[Replica]]:
+    servers: dict[object, Server] = {}
+    for model, cluster, layouts, requests, options, delay in setups:
+        if (key := (cluster._replace(devices=-(-cluster.devices // cluster.node)), options, delay)) not in servers:
+            software = spec.software.with_options(name for name in options if name in spec.software.options)
+            if delay is not None:
+                engine = software.serving.model_copy(update={"prompt_delay_steps": delay})
+                software = software.model_copy(update={"serving": engine})
+            system, network = cluster.built(spec, software)
+            servers[key] = Server(system, software, network, spec.objective("infer"))
+        (precision,), _ = precisions_on_chip(spec.silicon.chip, (layouts[0].precision,))
+        lengths = requests.mean_prompt, requests.mean_output
+        yield [Replica(servers[key], model, layout._replace(precision=precision), *lengths) for layout in layouts]
+
+
+def _predict(spec: Spec, runs: Sequence[Serving]) -> Floats:
+    predicted, alike = np.empty((len(runs), 2)), defaultdict(list)
+    for row, run in enumerate(runs):
+        alike[run.setup].append(row)
+    for (setup, rows), replicas in zip(alike.items(), _replicas(spec, list(alike)), strict=True):
+        clients = np.array([runs[row].concurrency for row in rows], dtype=np.float64)
+        states = [steady_state(replica, setup.requests, clients) for replica in _possible(replicas)]
+        quickest = np.argmin([state.e2e_s for state in states], axis=0)
+        predicted[rows] = np.array([[state.ttft_s, state.tpot_s] for state in states])[quickest, :, range(len(rows))]
+    return predicted
+
+
+def _possible(replicas: list[Replica]) -> list[Replica]:
+    """An engine may be given more of the memory than is usual, but not more than there is."""
+    memory_bytes = replicas[0].server.system.silicon.chip.memory_bytes
+    weights_bytes = [replica.memory_parts_bytes(0)["weights"] for replica in replicas]
+    if min(weights_bytes) > memory_bytes:
+        needs, has = (format_quantity(size, "B") for size in (min(weights_bytes), memory_bytes))
+        raise InfeasibleError(f"`gpus`: the weights take {needs} of each, which has {has}; raise `tp` or `pp`")
+    return [replica for replica, size in zip(replicas, weights_bytes, strict=True) if size <= memory_bytes]
+
+
+def _caveats(spec: Spec, run: Serving) -> Iterator[str]:
+    if (chip := spec.sections.chip) is None:
+        raise SpecError("--set: `chip`: serving needs a chip; name one")
+    yield from precisions_on_chip(chip, (run.setup.layouts[0].precision,))[1]
+    yield from run.setup.cluster.caveats(chip)
+    yield from unknown_options(spec.sections.software, run.setup.options)
+
+
+def _kernel_kinds(spec: Spec, run: Serving) -> set[KernelKind]:
+    return kernel_kinds(precisions_on_chip(spec.silicon.chip, (run.setup.layouts[0].precision,))[0][0])
+
+
+def _doubts(spec: Spec, runs: Sequence[Serving]) -> Iterator[str]:
+    setups = list(dict.fromkeys(run.setup for run in runs))
+    used = list(_replicas(spec, setups))
+    precisions = sorted({replicas[0].layout.precision for replicas in used})
+    yield from chip_doubts(spec, {kind for name in precisions for kind in kernel_kinds(name)}, precisions)
+    for setup, replicas in zip(setups, used, strict=True):
+        if all(replica.longest_request < setup.requests.longest for replica in replicas):
+            yield "in some rows `serving.memory_share` leaves no room for a request; they are run one at a time"
+
+
+def _engine(key: str, low: float, high: float, unit: str = "") -> Constant:
+    return Constant(f"software.serving.{key}", low, high, unit)
+
+
+_CONSTANTS = (
+    _engine("kernel_gap", 2e-7, 3e-5, "us"),
+    _engine("product_efficiency", 0.4, 1),
+    _engine("fp4_efficiency", 0.3, 1),
+    _engine("attention_efficiency", 0.3, 1),
+    _engine("vector_passes", 0.5, 6),
+    _engine("all_reduce_latency", 5e-7, 3e-5, "us"),
+    _engine("sequence_time", 1e-6, 3e-4, "us"),
+    _engine("request_time", 1e-3, 1, "ms"),
+    _engine("burst_share", 0.01, 0.5),
+    _engine("bunched_prompts", 0.1, 10),
+)
+_OTHER_NAMES = models.OTHER_NAMES | {
+    "prompt_tokens": "isl input_tokens input_len input_length prompt_len",
+    "output_tokens": "osl output_len output_length",
+    "concurrency": "clients max_concurrency",
+    "kv_precision": "kv_cache_dtype kv_dtype",
+    "tp": "tensor_parallel tensor_parallel_size tp_size",
+    "pp": "pipeline_parallel pipeline_parallel_size pp_size",
+}
+SERVING = Kind(
+    name="serving runs",
+    telling_columns=frozenset({"gpu", "prompt_tokens", "output_tokens"}),
+    outputs=(Output("predicted_ttft_s", "measured_ttft_s"), Output("predicted_tpot_s", "measured_tpot_s")),
+    constants=_CONSTANTS,
+    read=_read,
+    predict=_predict,
+    columns=dict.fromkeys(("model", "framework", "precision", "kv_precision", "lockstep", *models.FLAGS), str)
+    | dict.fromkeys(("tp", "pp", "prompt_tokens", "output_tokens", "concurrency", "prompt_delay_steps"), int)
+    | dict.fromkeys(models.SIZES, int)
+    | {"min_length_ratio": float}
+    | clusters.COLUMNS,
+    searched_columns=frozenset({"tp", "pp"}),
+    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    named_by={"chip": "gpu", "software": "framework"},
+    caveats=_caveats,
+    doubts=_doubts,
+    kernels=_kernel_kinds,
+    quick_rows=100,
+)

@@ -1,0 +1,201 @@
+"""One replica of a model on a server: the room in its cache, and what its steps cost."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import log2
+
+import numpy as np
+
+from dse.arrays import Floats
+from dse.hardware.engine import MAX_RUNNING, MAX_TOKENS
+from dse.inference.serving.decoder import Decoder, decoder_of
+from dse.inference.serving.kernels import (
+    ENERGY,
+    LAUNCHES,
+    PRODUCTS,
+    TIME,
+    VECTORS,
+    counts_for,
+    decode_costs,
+    layer_costs,
+    prefill_costs,
+)
+from dse.inference.serving.plan import Layout
+from dse.inference.serving.server import Server
+from dse.inference.serving.simulation import longest_request
+from dse.inference.serving.step import StepCurve
+from dse.network.placement import Group
+from dse.workload.families.transformer import Transformer
+from dse.workload.precision import WORD_BYTES
+
+_LOGIT_BYTES = 4
+_LONG_MESSAGE_BYTES = 2.0**28  # at which a collective has its full rate
+
+
+@dataclass(frozen=True)
+class Replica:
+    """Attention's rates are those at the usual lengths: of a prompt, and of a request halfway through its output."""
+
+    server: Server
+    model: Transformer
+    layout: Layout
+    prompt_tokens: float
+    output_tokens: float
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return decoder_of(self.model, self.layout.tp)
+
+    @cached_property
+    def _holdings(self) -> Floats:
+        return self._decoder.holdings(self.layout.pp)
+
+    @cached_property
+    def _plain_bytes(self) -> float:
+        return WORD_BYTES[self.server.plain_precision(self.layout.precision)]
+
+    # Memory
+
+    @cached_property
+    def _fixed_bytes(self) -> dict[str, Floats]:
+        """By pipeline rank, what is taken before any cache."""
+        decoder, engine, layout = self._decoder, self.server.engine, self.layout
+        weights = decoder.weight_bytes(WORD_BYTES[layout.precision], self._plain_bytes, layout.pp == 1)
+        workspace = engine.token_budget * decoder.widest_words * self._plain_bytes
+        logits = self._holdings[:, -1] * (engine.max_running * self.model.vocab * _LOGIT_BYTES / layout.tp)
+        runtime = np.full(layout.pp, self.server.software.runtime_memory)
+        return {"weights": self._holdings @ weights, "workspace": workspace + logits, "runtime": runtime}
+
+    @cached_property
+    def _token_bytes(self) -> Floats:
+        """By pipeline rank, one token's keys and values."""
+        layers = self._holdings @ self._decoder.attends
+        return layers * self._decoder.cached_words * WORD_BYTES[self.layout.kv_precision]
+
+    @property
+    def usable_bytes(self) -> float:
+        return self.server.engine.memory_share * self.server.system.silicon.chip.memory_bytes
+
+    @cached_property
+    def kv_blocks(self) -> int:
+        """For each of the `pp` micro-batches, those for which every rank has room."""
+        free_bytes, engine = self.usable_bytes - sum(self._fixed_bytes.values()), self.server.engine
+        tokens = np.clip(np.min(free_bytes / self._token_bytes), 0, MAX_RUNNING * MAX_TOKENS)
+        return int(tokens // (engine.block_tokens * self.layout.pp))
+
+    @property
+    def kv_cache_tokens(self) -> int:
+        return self.kv_blocks * self.server.engine.block_tokens * self.layout.pp
+
+    @property
+    def longest_request(self) -> int:
+        return longest_request(self.server.engine, self.kv_blocks)
+
+    def cache_for(self, request_tokens: int) -> float:
+        """About the least cache, in tokens, that admits such a request."""
+        engine = self.server.engine
+        return self.layout.pp * (request_tokens + engine.block_tokens) / max(1e-6, 1 - engine.watermark)
+
+    def memory_parts_bytes(self, tokens: float) -> dict[str, float]:
+        """Of the fullest device, with so many tokens in the replica's cache."""
+        parts = self._fixed_bytes | {"kv_cache": tokens * self._token_bytes}
+        fullest = np.argmax(sum(parts.values()))
+        return {name: float(by_rank[fullest]) for name, by_rank in parts.items()}
+
+    # Steps
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.array(counts_for(self.server.machine(self.layout.precision)), dtype=np.float64)
+
+    @cached_property
+    def _layer_costs(self) -> Floats:
+        """[time, energy] x [products, vectors] x block x count."""
+        server, precision = self.server, self.layout.precision
+        machines = server.machine(precision), server.machine(server.plain_precision(precision))
+        costs = layer_costs(self._decoder, *machines, server.objective)
+        # Only what a pass adds to the kernel's start is repeated.
+        beyond_start = costs[:LAUNCHES, VECTORS] - costs[:LAUNCHES, VECTORS, :, :1]
+        scaled = costs[:LAUNCHES].copy()
+        scaled[:, VECTORS] += (server.engine.vector_passes - 1) * beyond_start
+        scaled[TIME] += server.engine.kernel_gap * costs[LAUNCHES]
+        return scaled
+
+    @cached_property
+    def _tensor_s(self) -> Floats:
+        """Block x count: the collectives of tensor parallelism."""
+        server, tp = self.server, self.layout.tp
+        group, latency_s = Group(tp, 1, self.layout.devices), server.engine.all_reduce_latency
+        has_own_kernel = latency_s is not None and server.node_devices % tp == 0
+        times_s = np.zeros((len(self._decoder.shards), len(self.counts)))
+        for block, kind, words in self._decoder.collectives:
+            size_bytes = np.append(self.counts * (words * self._plain_bytes), _LONG_MESSAGE_BYTES)
+            *_, long_s = library_s = server.loads(kind, size_bytes, group).time_s
+            own_s = (latency_s or 0) * log2(tp) + size_bytes * (long_s / _LONG_MESSAGE_BYTES)
+            times_s[block] += (np.minimum(own_s, library_s) if has_own_kernel else library_s)[:-1]
+        return times_s
+
+    @cached_property
+    def _pipeline_s(self) -> Floats:
+        """By count: each rank sends its share of the activations on, and the next stage gathers them."""
+        (tp, pp, *_), world = self.layout, self.layout.devices
+        if pp == 1:
+            return np.zeros_like(self.counts)
+        size_bytes = self.counts * (self.model.hidden * self._plain_bytes)
+        sent_s = self.server.loads("send_recv", size_bytes / tp, Group(pp, tp, world)).time_s
+        return (pp - 1) * (sent_s + self.server.loads("all_gather", size_bytes, Group(tp, 1, world)).time_s)
+
+    @cached_property
+    def _attention(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The last four fields of a `StepCurve`, each with a row for time and one for energy."""
+        server, decoder, layout = self.server, self._decoder, self.layout
+        prompt, cached = max(2, round(self.prompt_tokens)), max(2, round(self.prompt_tokens + self.output_tokens / 2))
+        reading = server.cache_machine(layout.kv_precision, decoder.cache_read_share)
+        plain = server.machine(server.plain_precision(layout.precision))
+        layers = self._holdings.sum(axis=0) @ decoder.attends
+        scale = layers * np.array([[1 / server.engine.attention_efficiency], [1]])
+        decode = scale * decode_costs(decoder, cached, reading, server.objective)[:LAUNCHES]
+        prefill = scale * prefill_costs(decoder, prompt, plain, server.objective)[:LAUNCHES]
+        decode_start, prefill_start = decode.min(axis=1), prefill.min(axis=1)
+        per_cached = (decode[:, 1:] - decode_start[:, None]) / (self.counts * cached)
+        per_pair = (prefill[:, 1] - prefill_start) / (prompt**2 / 2)
+        gap = np.array([layers * server.engine.kernel_gap, 0])
+        return decode_start + gap, per_cached, prefill_start + gap, per_pair
+
+    def _attention_curve(self, figure: int) -> StepCurve:
+        decode_start, per_cached, prefill_start, per_pair = (each[figure] for each in self._attention)
+        none = np.zeros_like(self.counts)
+        return StepCurve(self.counts, none, none, decode_start, per_cached, prefill_start, per_pair)
+
+    def _block_curve(self, by_block: Floats) -> StepCurve:
+        """The head runs once for each sequence, and the other blocks for each token."""
+        totals = self._holdings.sum(axis=0)[:, None] * by_block
+        return StepCurve.linear(self.counts, by_tokens=totals[:-1].sum(axis=0), by_sequences=totals[-1])
+
+    @cached_property
+    def time_parts_s(self) -> dict[str, StepCurve]:
+        """Of a step's way through all the stages."""
+        none = np.zeros_like(self.counts)
+        return {
+            "products": self._block_curve(self._layer_costs[TIME, PRODUCTS]),
+            "attention": self._attention_curve(TIME),
+            "vector": self._block_curve(self._layer_costs[TIME, VECTORS]),
+            "tensor": self._block_curve(self._tensor_s),
+            "pipeline": StepCurve.linear(self.counts, self._pipeline_s, none),
+            "host": StepCurve.linear(self.counts, none, self.server.engine.sequence_time * self.counts),
+        }
+
+    @cached_property
+    def time_s(self) -> StepCurve:
+        return StepCurve.sum(list(self.time_parts_s.values()))
+
+    @cached_property
+    def rank_energy_j(self) -> StepCurve:
+        """The dynamic energy of one tensor rank in every stage."""
+        return StepCurve.sum([self._block_curve(self._layer_costs[ENERGY].sum(axis=0)), self._attention_curve(ENERGY)])
+
+    @cached_property
+    def slowest_share(self) -> float:
+        """Of a step's time, that of the slowest stage. Layers that do not divide evenly, or the head, make one so."""
+        stages_s = self._holdings @ (self._layer_costs[TIME].sum(axis=0) + self._tensor_s)[:, 0]
+        return float(stages_s.max() / stages_s.sum())

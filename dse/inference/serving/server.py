@@ -1,0 +1,66 @@
+"""The hardware and software that serve a model."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dse.hardware.engine import Engine
+from dse.hardware.machine import Machine
+from dse.hardware.running import running
+from dse.hardware.software import Software
+from dse.hardware.system import System
+from dse.mapper import Objective
+from dse.network.network import Network
+from dse.network.sharing import Loads, loads_on
+from dse.training.mixed_precision import is_narrow
+from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
+
+# Weights are far larger than any cache, and inputs are narrowed by the kernel that makes them.
+_IN_SERVING = {"sustained": True, "kv_cache": True, "quantise_efficiency": None, "operand_l2_share": 0}
+
+
+@dataclass(frozen=True)
+class Server:
+    system: System
+    software: Software
+    network: Network
+    objective: Objective = "latency"
+
+    @property
+    def engine(self) -> Engine:
+        return self.software.serving
+
+    @cached_property
+    def loads(self) -> Loads:
+        return loads_on(self.network)
+
+    @cached_property
+    def node_devices(self) -> int:
+        """Those that reach each other without a NIC."""
+        return next((tier.below for tier in self.system.tiers if tier.is_scale_out), self.system.devices)
+
+    def plain_precision(self, precision: PrecisionName) -> PrecisionName:
+        """Of what is not quantised: embeddings, the output layer and the activations between products."""
+        return nearest_precision("bf16", self.system.silicon.chip.compute) if is_narrow(precision) else precision
+
+    @cached_property
+    def _machines(self) -> dict[PrecisionName, Machine]:
+        return {}
+
+    def machine(self, precision: PrecisionName) -> Machine:
+        """Without launches, which `Engine.kernel_gap` stands for. Whether a layout fits is the cache's to say."""
+        if precision not in self._machines:
+            efficiency = self.software.kernels.gemm_efficiency * self.engine.product_efficiency
+            kernels = self.software.kernels.model_copy(update=_IN_SERVING | {"gemm_efficiency": efficiency})
+            machine = running(self.system.silicon, Software.model_construct(kernels=kernels), precision)
+            outer, *inner = machine.levels
+            share = self.engine.fp4_efficiency if precision == "fp4" else 1
+            outer = replace(outer, capacity_bytes=float("inf"), bytes_per_s=share * outer.bytes_per_s)
+            static_w = 0 if self.objective == "latency" else machine.static_w
+            self._machines[precision] = replace(machine, levels=(outer, *inner), static_w=static_w)
+        return self._machines[precision]
+
+    def cache_machine(self, kv_precision: PrecisionName, read_share: float) -> Machine:
+        """A cache may be stored in a format that the chip cannot multiply."""
+        machine = self.machine(nearest_precision(kv_precision, self.system.silicon.chip.compute))
+        word = read_share * WORD_BYTES[kv_precision]
+        return replace(machine, word_bytes=(word, word, machine.bytes_of("outputs")))
