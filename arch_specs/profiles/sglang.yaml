@@ -10,13 +10,13 @@ software:
     operand_l2_share: 0.113           # its benchmark takes turns among up to six sets of operands
   serving:
     scheduler: prompts_first
-    kernel_gap: 2.33 us
-    product_efficiency: 0.968
-    attention_efficiency: 0.911
-    vector_passes: 1.38
-    all_reduce_latency: 2.9 us
-    sequence_time: 15.5 us
-    request_time: 37.6 ms
+    kernel_gap: 1.09 us
+    product_efficiency: 0.983
+    attention_efficiency: 0.931
+    vector_passes: 0.656
+    all_reduce_latency: 4.21 us
+    sequence_time: 14 us
+    request_time: 167 ms
   fits:
     - name: kernels
       source: ai-dynamo/aiconfigurator 095f58a5
@@ -37,9 +37,11 @@ software:
       source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
       table: serving/serving.csv
       sha256: db528390124aedd99ffa71de719c184e03d9f10ed33a87bf303f144e2d367853
-      rows: 610
-      mape: 0.1
-      mape_held_out: 0.1
+      rows: 61
+      mape: 0.078
+      mape_held_out: 0.082
+      covers:
+        - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, attention, vector]}
       starts:
         {serving.kernel_gap: 2.33 us, serving.product_efficiency: 0.968, serving.attention_efficiency: 0.911,
          serving.vector_passes: 1.38, serving.all_reduce_latency: 2.9 us, serving.sequence_time: 15.5 us,

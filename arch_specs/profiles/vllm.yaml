@@ -4,24 +4,28 @@ software:
   base: general
   name: vllm
   serving:
-    kernel_gap: 2.33 us
-    product_efficiency: 0.968
-    fp4_efficiency: 0.715
-    attention_efficiency: 0.911
-    vector_passes: 1.38
-    all_reduce_latency: 2.9 us
-    sequence_time: 15.5 us
-    request_time: 37.6 ms
-    burst_share: 0.0592
-    bunched_prompts: 1.51
+    kernel_gap: 2.67 us
+    product_efficiency: 0.809
+    fp4_efficiency: 0.729
+    attention_efficiency: 0.8
+    vector_passes: 0.858
+    all_reduce_latency: 2.24 us
+    sequence_time: 36.9 us
+    request_time: 42.1 ms
+    burst_share: 0.0672
+    bunched_prompts: 0.958
   fits:
     - name: serving
       source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
       table: serving/serving.csv
       sha256: db528390124aedd99ffa71de719c184e03d9f10ed33a87bf303f144e2d367853
-      rows: 610
-      mape: 0.1
-      mape_held_out: 0.1
+      rows: 245
+      mape: 0.088
+      mape_held_out: 0.091
+      covers:
+        - {chip: B200, checksum: 507303a3, kernels: [narrow_gemm, attention, vector]}
+        - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, attention, vector]}
+        - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, attention, vector]}
       starts:
         {serving.kernel_gap: 2.33 us, serving.product_efficiency: 0.968, serving.fp4_efficiency: 0.715,
          serving.attention_efficiency: 0.911, serving.vector_passes: 1.38, serving.all_reduce_latency: 2.9 us,
