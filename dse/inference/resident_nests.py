@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from math import inf
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from dse.mapper.on_chip import OnChip, homes_of
 from dse.workload.einsum import ROLES, Einsum, Role
 
 _SHRINKING = 0.6  # a nest is priced if its tiles take at most this share of the last one's room
+_SMALL_ENOUGH = 1 / 64  # of their level: tiles shrink no further
 
 
 class Way(NamedTuple):
@@ -100,30 +102,38 @@ def _shrinking(op: Einsum, nest: LoopNest, stationary: Role | None, machine: Mac
 
     first = op.dims_of(stationary) if stationary else set()
     smaller = _hoisted(nest, homes.activations, first) if homes.activations else ()
-    legal = [each for each in smaller if not machine.has_dataflow or is_legal(op, machine, each)]
-    return [_Tiled(each, [tiles(each, home) for home in homes]) for each in (legal if stationary else [nest, *legal])]
+    legal = (each for each in smaller if not machine.has_dataflow or is_legal(op, machine, each))
+    tiled = []
+    for each in chain(() if stationary else [nest], legal):
+        tiled.append(_Tiled(each, [tiles(each, home) for home in homes]))
+        if sum(tiled[-1].tile_bytes[0].values()) <= _SMALL_ENOUGH * machine.levels[homes.activations].capacity_bytes:
+            break
+    return tiled
 
 
 def _hoisted(nest: LoopNest, home: int, first: set[str]) -> Iterator[LoopNest]:
-    """Hands a level's temporal loops to the level outside it, outermost first and a prime factor at a time.
+    """Hands the temporal loops in and below a level to the one outside it, outermost first, a prime factor at a time.
 
-    In both levels, loops over the `first` dimensions go outside the others.
+    In each level, loops over the `first` dimensions go outside the others.
     """
 
     def ordered(loops: Iterable[Loop]) -> tuple[Loop, ...]:
         return tuple(sorted(loops, key=lambda loop: loop.dim not in first))
 
-    def split(above: Iterable[Loop], below: tuple[Loop, ...]) -> LoopNest:
-        changed = replace(outer, temporal=ordered(above)), replace(inner, temporal=below)
-        return LoopNest((*nest.levels[: home - 1], *changed, *nest.levels[home + 1 :]))
+    def put(level: int, loops: Iterable[Loop]) -> None:
+        levels[level] = replace(levels[level], temporal=ordered(loop for loop in loops if loop.bound > 1))
 
-    outer, inner = nest.levels[home - 1 : home + 1]
-    loops = ordered(inner.temporal)
+    levels = list(nest.levels)
     if first:
-        yield split(outer.temporal, loops)
-    for position, (dim, bound) in enumerate(loops):
-        left = bound
-        while left > 1:
-            left //= next(factor for factor in range(2, left + 1) if left % factor == 0)
-            above = (*outer.temporal, *loops[:position], Loop(dim, bound // left))
-            yield split(above, (Loop(dim, left),) * (left > 1) + loops[position + 1 :])
+        put(home - 1, levels[home - 1].temporal)
+        put(home, levels[home].temporal)
+        yield LoopNest(tuple(levels))
+    for level in range(home, len(levels)):
+        loops = ordered(levels[level].temporal)
+        for position, (dim, bound) in enumerate(loops):
+            above, left = levels[home - 1].temporal, bound
+            while left > 1:
+                left //= next(factor for factor in range(2, left + 1) if left % factor == 0)
+                put(home - 1, (*above, Loop(dim, bound // left)))
+                put(level, (Loop(dim, left), *loops[position + 1 :]))
+                yield LoopNest(tuple(levels))

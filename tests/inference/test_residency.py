@@ -26,7 +26,7 @@ from dse.workload.einsum import ROLES, Einsum, activation_product, convolution, 
 from dse.workload.vector import VectorOp, elementwise
 from tests.mapper.gpus import h100
 
-MIB = 2**20
+MIB, GPU = 2**20, h100()
 quickly = settings(max_examples=40, deadline=None, derandomize=True)
 
 
@@ -323,3 +323,19 @@ def test_every_kind_of_kernel_finds_its_operands_in_l2(precision):
     result, alone = (resident_costs(layers, machine, "edp", keep=keep) for keep in (True, False))
     assert dram_bytes(result)[1:-1] == [0, 0, 0]
     assert all(ours.cost.time_s <= its.cost.time_s for ours, its in zip(result.layers, alone.layers, strict=True))
+
+
+@pytest.mark.parametrize("seed", [87, 108, 141, 255])
+def test_an_inner_levels_loops_give_way_to_what_stays(seed):
+    """With more room these layers' best nests loop in the registers, which sets the least tile of the buffer."""
+    layers, machine, objective = tiny_case(seed)
+    tight, roomy = (check_laws(layers, resized(machine, size), objective) for size in (12, 16))
+    assert roomy <= tight
+
+
+@quickly
+@given(st.integers(1, 2000), st.integers(1, 500), st.sampled_from(OBJECTIVES))
+def test_a_larger_cache_is_never_worse(kib, more_kib, objective):
+    sizes = (1024 * kib, 1024 * (kib + more_kib))
+    tight, roomy = (check_laws(bottleneck(56), resized(GPU, size), objective) for size in sizes)
+    assert roomy <= tight * (1 + 1e-8)

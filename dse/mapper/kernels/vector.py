@@ -48,9 +48,11 @@ def direct_kernel(op: Einsum, machine: Machine, on_chip: OnChip = NOTHING) -> Co
     start_s = machine.launch_s + generation_of(machine).waves.start_time
     start_s += machine.calls.convolution_launch * bool(gemm.taps)
     efficiency = min(1, fp32.compute_efficiency * fp32.convolution.compute_share)
-    found = (on_chip.weights * gemm.weights * weight + on_chip.inputs * gemm.inputs * word) / work.read_bytes
+    if any(on_chip):  # a stream has one kind of read
+        found = (on_chip.weights * gemm.weights * weight + on_chip.inputs * gemm.inputs * word) / work.read_bytes
+        on_chip = OnChip(0, found, on_chip.outputs)
     words = gemm.weights + gemm.inputs + gemm.outputs
-    return _run(work, words, "gelu", start_s, efficiency, machine, OnChip(0, found, on_chip.outputs))
+    return _run(work, words, "gelu", start_s, efficiency, machine, on_chip)
 
 
 def _run(
