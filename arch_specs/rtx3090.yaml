@@ -7,7 +7,7 @@ format: 1
 chip:
   name: RTX 3090
   execution: waves
-  generation: ampere
+  generation: ampere_geforce
   process: 8 nm                                                   # Nerdvana
   clock: 1695 MHz                                                 # Nerdvana
   levels:

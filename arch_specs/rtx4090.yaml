@@ -8,7 +8,7 @@ format: 1
 chip:
   name: RTX 4090
   execution: waves
-  generation: ada
+  generation: ada_geforce
   process: 4 nm                                                    # Nerdvana: TSMC 4N
   clock: 2520 MHz                                                  # Nerdvana
   levels:

@@ -14,6 +14,11 @@ software:
     fused_accumulation: false
   inference:
     fusion: none
+    cpu:
+      efficiency: 0.55
+      packing_passes: 1.0
+      filter_passes: 3.0
+      paging_passes: 5.0
   options:
     compile: {inference: {fusion: chains}}
     sync: {kernel_launch: 35 us}  # the host also waits for each call; assumed, within LLMCompass's floors of 13 to 53 us
@@ -46,3 +51,10 @@ software:
         - {chip: V100 32 GB, checksum: 7fe4e129, kernels: [gemm, fp32_gemm, convolution, fp32_convolution, vector]}
       starts:
         {training.product_efficiency: 0.9, training.vector_passes: 1}
+    - name: networks
+      source: huggingface/pytorch-image-models aa4b5850
+      table: serving/networks.csv
+      where: [phase=inference]
+      starts:
+        {inference.cpu.efficiency: 0.7, inference.cpu.packing_passes: 1, inference.cpu.filter_passes: 2,
+         inference.cpu.paging_passes: 2}

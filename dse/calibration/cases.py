@@ -128,7 +128,7 @@ def read_cases(
         predicted=predicted,
         problems=problems,
         warnings=tuple(warnings),
-        inputs=frozenset(files_in(trees) | ({table.sheet.path.resolve()} if table.sheet.path else set())),
+        inputs=frozenset(files_in(trees) | {path.resolve() for path in (table.sheet.path, table.companion) if path}),
     )
 
 

@@ -32,6 +32,14 @@ class Output(NamedTuple):
     fitted_within: float | None = None  # a fit ignores a row that measures more than this times the least of its rivals
 
 
+class Companion(NamedTuple):
+    """A file beside a table, whose row with the same `key` completes each row, `unless` the table has that column."""
+
+    file: str
+    key: str
+    unless: str
+
+
 @dataclass(frozen=True)
 class Case(Generic[Work]):
     """One row, understood."""
@@ -60,4 +68,5 @@ class Kind(Generic[Work]):
     caveats: Callable[[Spec, Work], Iterable[str]] = lambda spec, work: ()  # warnings that need the spec
     doubts: Callable[[Spec, Sequence[Work]], Iterable[str]] = lambda spec, works: ()  # for predictions, not fits
     kernels: Callable[[Spec, Work], Iterable[KernelKind]] = lambda spec, work: ()  # for a record's `covers`
+    companion: Companion | None = None
     quick_rows: int = 400  # that one fit takes in a few seconds; a longer table is held out in only two folds

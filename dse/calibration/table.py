@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dse.calibration.columns import Column, column_warnings, is_header, kind_of, read_columns
+from dse.calibration.companion import with_companion
 from dse.calibration.kind import Kind
 from dse.spec.cells import BLANKS, Numbers, shortened, squeezed
 from dse.spec.errors import SpecError, suggest
@@ -37,6 +38,7 @@ class Table:
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
     warnings: tuple[str, ...]
+    companion: Path | None = None  # the file that some of its columns came from
 
     @property
     def place(self) -> Place:
@@ -44,6 +46,8 @@ class Table:
 
     def checksum(self) -> str:
         sheet = self.sheet
+        if sheet.path and self.companion:
+            return sha256((checksum(sheet.path) + checksum(self.companion)).encode()).hexdigest()
         return checksum(sheet.path) if sheet.path else sha256(repr((sheet.header, sheet.lines)).encode()).hexdigest()
 
     def where(self, filters: Iterable[str]) -> "Table":
@@ -88,6 +92,7 @@ def read_table(source: TableSource) -> Table:
     kind = kind_of(sheet)
     if not sheet.lines:
         raise sheet.place.error("", "there are no rows under the column names; add some")
+    sheet, companion = with_companion(sheet, kind)
     columns = read_columns(sheet, kind)
     texts = {
         index: {line.cells[index] for line in sheet.lines if index < len(line.cells)}
@@ -97,7 +102,7 @@ def read_table(source: TableSource) -> Table:
     numbers = Numbers(texts, [index for index in texts if columns[index].holds is int], sheet.delimiter)
     rows = tuple(_read_row(sheet, line, columns, numbers) for line in sheet.lines)
     warnings = tuple(column_warnings(sheet, kind, list(columns.values())))
-    return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, warnings)
+    return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, warnings, companion)
 
 
 def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: Numbers) -> Row:

@@ -1,10 +1,14 @@
-"""VGG (Simonyan and Zisserman, 2015)."""
+"""VGG (Simonyan and Zisserman, 2015).
+
+The two hidden dense layers are convolutions over the whole feature map, as that paper runs them for testing.
+"""
 
 from typing import Annotated
 
 from pydantic import Field
 
 from dse.spec.fields import Count
+from dse.workload.einsum import convolution
 from dse.workload.families.image import ImageBlock, ImageWorkload, chain
 from dse.workload.graph import Graph
 
@@ -15,7 +19,6 @@ _HIDDEN = 4096
 class VGG(ImageWorkload):
     depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(min_length=1, max_length=len(_WIDTHS))
     batch_norm: bool = False
-    convolutional_head: bool = Field(False, description="the two hidden layers run as convolutions, as in timm")
 
     def build(self) -> Graph:
         blocks: list[ImageBlock] = []
@@ -27,10 +30,10 @@ class VGG(ImageWorkload):
             blocks[-1].pool(2, stride=2)
         head = blocks[-1].then("head")
         for name in ("first", "second"):
-            if self.convolutional_head:
-                head.conv(name, _HIDDEN, head.side, stride=head.side, norm=False, bias=True)
-            else:
-                head.dense(name, _HIDDEN, "relu")
+            whole_map = convolution(k=_HIDDEN, c=head.channels, p=1, q=1, r=head.side, s=head.side)
+            head.product(name, whole_map, bias=True)
+            head.vector(f"{name}_relu", "relu")
+            head.channels, head.side = _HIDDEN, 1
         if self.classes:
             head.dense("classifier", self.classes)
         return chain([*blocks, head])

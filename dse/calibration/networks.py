@@ -1,0 +1,176 @@
+"""Tables of whole networks: a row is one batch through one network on one chip, for inference or as a training step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from dse.arrays import Floats
+from dse.calibration.architectures import COLUMNS, read_network
+from dse.calibration.cells import choice, whole
+from dse.calibration.kernel_constants import KERNEL_CONSTANTS
+from dse.calibration.kernels import MAX_MACS, precision_of
+from dse.calibration.kind import Case, Companion, Constant, Kind, Output
+from dse.calibration.names import read_framework, spec_name
+from dse.calibration.runs import Run, read_run
+from dse.calibration.training import TRAINING
+from dse.hardware.machine import Machine
+from dse.hardware.software import Software
+from dse.inference.forward import Program, Work, forward_machine, program_of, timed, work_of
+from dse.spec.cells import shortened
+from dse.spec.errors import SpecError
+from dse.spec.model import FieldError
+from dse.spec.profile import KernelKind
+from dse.study.coverage import chip_doubts, kernel_kind
+from dse.study.result import as_run, precisions_on_chip
+from dse.study.spec import Spec
+from dse.training.optimizer import MOMENTS
+from dse.training.plans import Job
+from dse.workload.families import Workload
+from dse.workload.fusion import with_fused_attention
+from dse.workload.graph import Graph
+from dse.workload.precision import PrecisionName
+
+_PHASES = {"inference": False, "infer": False, "forward": False, "training": True, "train": True}
+
+
+class Pass(NamedTuple):
+    graph: Graph
+    batch: int
+    precision: PrecisionName
+    options: tuple[str, ...]  # of the software
+    run: Run | None  # where it is a training step
+
+
+def _read(cells: Mapping[str, str]) -> Case[Pass]:
+    if "gpu" not in cells:
+        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    workload, batch, precision = read_network(cells), whole(cells, "batch", 1), precision_of(cells)
+    graph, job = _graph_and_job(workload)
+    if batch * graph.macs > MAX_MACS:
+        raise FieldError("batch", problem="more than 2^60 operations in one pass; check the sizes")
+    spec, run = {"chip": spec_name(cells["gpu"])}, None
+    software, options, warnings = read_framework(cells.get("framework", ""))
+    if trains := choice(cells, "phase", _PHASES, "inference"):
+        step = {key: cells[key] for key in ("gpu", "framework", "precision") if key in cells}
+        case = read_run(step | {"gpus": "1", "global_batch": str(batch), "micro_batch": str(batch)}, job)
+        spec, run = {key: value for key, value in case.spec.items() if key != "software"}, case.work
+    spec |= {"software": software} if "framework" in cells else {}
+    family = "/".join(["training" if trains else "inference", precision, *options])
+    network = workload.model_dump_json(
+        include=set(type(workload).model_fields) - {*Workload.model_fields, "image_size"}
+    )
+    return Case(spec, Pass(graph, batch, precision, options, run), (workload.family, network), warnings, family)
+
+
+@lru_cache(maxsize=4096)
+def _graph_and_job(workload: Workload) -> tuple[Graph, Job]:
+    """Rows of one network share its graph, and so all that is cached for it."""
+    return workload.graph, Job(workload.training_graph, MOMENTS["sgd"])
+
+
+def _predict(spec: Spec, passes: Sequence[Pass]) -> Floats:
+    times_s = np.empty((len(passes), 1))
+    if runs := {index: each.run for index, each in enumerate(passes) if each.run}:
+        times_s[list(runs), 0] = TRAINING.predict(spec, list(runs.values()))[:, 0]
+    stacks: dict[tuple[PrecisionName, tuple[str, ...]], tuple[Software, Machine]] = {}
+    for index, (graph, batch, precision, options, run) in enumerate(passes):
+        if run:
+            continue
+        if (precision, options) not in stacks:
+            software = spec.software.with_options(name for name in options if name in spec.software.options)
+            stacks[precision, options] = software, forward_machine(spec.silicon, software, _precision(spec, precision))
+        software, machine = stacks[precision, options]
+        program = program_of(as_run(graph, machine), batch, software, machine)
+        work = (_kernel_work if machine.generation else _nest_work)(program, machine, software.inference.keeps_on_chip)
+        times_s[index] = timed(work, software, on_gpu=bool(machine.generation)).latency_s
+    return times_s
+
+
+def _work(program: Program, machine: Machine, keep: bool) -> Work:
+    return work_of(program, machine, "latency", keep)
+
+
+# Apart, so that a fit's trials of a GPU's constants never evict the loop nests, which take far longer to find.
+_kernel_work, _nest_work = lru_cache(maxsize=1024)(_work), lru_cache(maxsize=4096)(_work)
+
+
+def _precision(spec: Spec, wanted: PrecisionName, trains: bool = False) -> PrecisionName:
+    return precisions_on_chip(spec.silicon.chip, (wanted,), trains)[0][0]
+
+
+def _caveats(spec: Spec, each: Pass) -> Iterator[str]:
+    chip, software = spec.sections.chip, spec.sections.software
+    if chip is None:
+        raise SpecError("--set: `chip`: a network needs a chip to run on; name one")
+    yield from precisions_on_chip(chip, (each.precision,), trains=bool(each.run))[1]
+    for option in each.options:
+        if option not in software.options:
+            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"
+
+
+def _kernel_kinds(spec: Spec, each: Pass) -> set[KernelKind]:
+    graph = with_fused_attention(each.graph) if spec.software.kernels.fused_attention else each.graph
+    precision = _precision(spec, each.precision, bool(each.run))
+    return {kernel_kind(layer.op, precision) for block in graph.blocks for layer in block.layers}
+
+
+def _doubts(spec: Spec, passes: Sequence[Pass]) -> Iterator[str]:
+    kinds = {kind for each in passes for kind in _kernel_kinds(spec, each)}
+    return chip_doubts(spec, kinds, sorted({_precision(spec, each.precision, bool(each.run)) for each in passes}))
+
+
+# Whole networks tell few of a generation's constants apart.
+_OF_KERNELS = (
+    *("software.kernel_launch", "software.kernels.convolution_launch", "software.kernels.vector_l2_share"),
+    *(
+        f"chip.generation.{path}"
+        for path in (
+            *("waves.memory_efficiency", "vector.memory_efficiency", "attention.prefill.task_time"),
+            *("gemm.compute_efficiency", "gemm.balanced_side", "gemm.convolution.compute_share"),
+            *("fp32_gemm.compute_efficiency", "fp32_gemm.convolution.compute_share"),
+        )
+    ),
+)
+_CONSTANTS = (
+    *(constant for constant in KERNEL_CONSTANTS if constant.path in _OF_KERNELS),
+    Constant("software.inference.kernel_gap", 1e-7, 2e-5, "us"),
+    Constant("software.inference.layout_passes", 0.1, 4),
+    Constant("software.inference.cpu.efficiency", 0.05, 1),
+    *(Constant(f"software.inference.cpu.{key}_passes", 0.2, 30) for key in ("packing", "filter", "paging")),
+    *(Constant(f"software.{phase}.vector_passes", 0.5, 5) for phase in ("inference", "training")),
+    *(
+        Constant(f"software.{phase}.convolution_speed.{kind}", low, high)
+        for phase in ("inference", "training")
+        for kind, low, high in (("dense", 0.4, 2), ("grouped", 0.1, 4), ("depthwise", 0.1, 4))
+    ),
+    Constant("software.training.dispatch_time", 1e-6, 5e-4, "us"),
+    Constant("software.training.product_efficiency", 0.4, 1),
+    Constant("software.training.attention_efficiency", 0.05, 1),
+    Constant("software.training.optimizer_passes", 1, 10),
+)
+_OTHER_NAMES = {
+    "gpu": "chip device",
+    "model": "network",
+    "precision": "dtype",
+    "batch": "batch_size",
+    "image_size": "img_size resolution",
+    "patch": "patch_size",
+}
+NETWORKS = Kind(
+    name="whole networks",
+    telling_columns=frozenset({"gpu", "model"}),
+    outputs=(Output("predicted_s", "measured_s"),),
+    constants=_CONSTANTS,
+    read=_read,
+    predict=_predict,
+    columns=dict.fromkeys(("precision", "framework", "phase"), str) | {"batch": int} | COLUMNS,
+    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    named_by={"chip": "gpu", "software": "framework"},
+    caveats=_caveats,
+    doubts=_doubts,
+    kernels=_kernel_kinds,
+    quick_rows=40,
+    companion=Companion("architectures.csv", key="model", unless="family"),
+)
