@@ -8,16 +8,16 @@ software:
     scheduler: chunked_prefill
     token_budget: 8192
     memory_share: 0.9
-    kernel_gap: 2.33 us
-    product_efficiency: 0.968
-    fp4_efficiency: 0.715
-    attention_efficiency: 0.911
-    vector_passes: 1.38
-    all_reduce_latency: 2.9 us
-    sequence_time: 15.5 us
-    request_time: 37.6 ms
-    burst_share: 0.0592
-    bunched_prompts: 1.51
+    kernel_gap: 2.39 us
+    fp4_efficiency: 0.72
+    attention_efficiency: 0.881
+    vector_passes: 1.45
+    all_reduce_latency: 2.73 us
+    dispatch_time: 34.8 us
+    sequence_time: 10.3 us
+    request_time: 28.3 ms
+    burst_share: 0.0578
+    bunched_prompts: 1.57
   fits:
     - name: general_serving
       source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
@@ -25,14 +25,14 @@ software:
       set: [software=general]
       sha256: db528390124aedd99ffa71de719c184e03d9f10ed33a87bf303f144e2d367853
       rows: 610
-      mape: 0.109
-      mape_held_out: 0.12
+      mape: 0.108
+      mape_held_out: 0.118
       covers:
         - {chip: B200, checksum: 507303a3, kernels: [narrow_gemm, attention, vector]}
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, attention, vector]}
         - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, attention, vector]}
       starts:
-        {serving.kernel_gap: 2 us, serving.product_efficiency: 0.95, serving.fp4_efficiency: 0.8,
-         serving.attention_efficiency: 0.9, serving.vector_passes: 1, serving.all_reduce_latency: 3 us,
+        {serving.kernel_gap: 2 us, serving.fp4_efficiency: 0.8, serving.attention_efficiency: 0.9,
+         serving.vector_passes: 1, serving.all_reduce_latency: 3 us, serving.dispatch_time: 30 us,
          serving.sequence_time: 20 us, serving.request_time: 30 ms, serving.burst_share: 0.05,
          serving.bunched_prompts: 1}

@@ -10,13 +10,13 @@ software:
     operand_l2_share: 0.113           # its benchmark takes turns among up to six sets of operands
   serving:
     scheduler: prompts_first
-    kernel_gap: 1.09 us
-    product_efficiency: 0.983
-    attention_efficiency: 0.931
-    vector_passes: 0.656
-    all_reduce_latency: 4.21 us
-    sequence_time: 14 us
-    request_time: 167 ms
+    kernel_gap: 1.11 us
+    attention_efficiency: 0.912
+    vector_passes: 0.644
+    all_reduce_latency: 4.2 us
+    dispatch_time: 27.3 us
+    sequence_time: 12.5 us
+    request_time: 164 ms
   fits:
     - name: kernels
       source: ai-dynamo/aiconfigurator 095f58a5
@@ -43,6 +43,6 @@ software:
       covers:
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, attention, vector]}
       starts:
-        {serving.kernel_gap: 2.33 us, serving.product_efficiency: 0.968, serving.attention_efficiency: 0.911,
-         serving.vector_passes: 1.38, serving.all_reduce_latency: 2.9 us, serving.sequence_time: 15.5 us,
-         serving.request_time: 37.6 ms}
+        {serving.kernel_gap: 2.39 us, serving.attention_efficiency: 0.881, serving.vector_passes: 1.45,
+         serving.all_reduce_latency: 2.73 us, serving.dispatch_time: 34.8 us, serving.sequence_time: 10.3 us,
+         serving.request_time: 28.3 ms}

@@ -160,6 +160,7 @@ _CONSTANTS = (
     _engine("attention_efficiency", 0.3, 1),
     _engine("vector_passes", 0.5, 6),
     _engine("all_reduce_latency", 5e-7, 3e-5, "us"),
+    _engine("dispatch_time", 2e-6, 3e-4, "us"),
     _engine("sequence_time", 1e-6, 3e-4, "us"),
     _engine("request_time", 1e-3, 1, "ms"),
     _engine("burst_share", 0.01, 0.5),

@@ -32,6 +32,7 @@ class Engine(SpecModel):
     all_reduce_latency: Annotated[Seconds | None, unless("library")] = Field(
         None, description="for each doubling of the ranks, of the engine's own kernel within a node"
     )
+    dispatch_time: Seconds = Field(0, description="the host's for each kernel of a step with a prompt")
     sequence_time: Seconds = Field(0, description="the host's work for each request in a step")
     request_time: Seconds = Field(0, description="before a request is queued: transport and tokenising")
     burst_share: Share = Field(0, description="of the other clients' prompts, those that a request finds ahead of it")
