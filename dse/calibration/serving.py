@@ -14,6 +14,7 @@ from dse.calibration.kernels import precision_of
 from dse.calibration.kind import Case, Constant, Kind, Output
 from dse.calibration.models import read_shape, section_with, workload_of
 from dse.calibration.names import read_framework, spec_name, unknown_options
+from dse.hardware.engine import MAX_DELAY_STEPS
 from dse.inference.serving.decoder import writes_text
 from dse.inference.serving.plan import Layout, usual_kv_precision
 from dse.inference.serving.replica import Replica
@@ -64,6 +65,8 @@ def _read(cells: _Cells) -> Case[Serving]:
     layouts = (Layout(*each, precision, kv_precision) for each in _degrees(cells, degrees, cluster.devices, model))
     software, options, warnings = read_framework(cells.get("framework", ""))
     delay = whole(cells, "prompt_delay_steps", least=0) if "prompt_delay_steps" in cells else None
+    if delay and delay > MAX_DELAY_STEPS:
+        raise FieldError("prompt_delay_steps", problem=f"more than the limit of {MAX_DELAY_STEPS:,}")
     setup = _Setup(model, cluster, tuple(layouts), requests, options, delay)
     spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": ANY_NETWORK}
     group = software, spec["chip"], shape, cells.get("model"), precision, requests.prompt_tokens, requests.output_tokens

@@ -8,7 +8,7 @@ from dse.spec.fields import AnyCase, Count, Efficiency, Ratio, Seconds, Share, W
 from dse.spec.model import SpecModel
 
 MAX_TOKENS = 2**24  # of a request, or in a step
-MAX_RUNNING = 2**16
+MAX_RUNNING = MAX_DELAY_STEPS = 2**16
 
 Scheduler = Literal["prompts_first", "chunked_prefill"]
 Tokens = Annotated[Count, Field(le=MAX_TOKENS)]
@@ -22,7 +22,7 @@ class Engine(SpecModel):
     watermark: Share = Field(0.01, description="of the cache's blocks, which an admission must leave free")
     reserves_output: bool = Field(False, description="a request takes all its blocks when admitted; none is evicted")
     memory_share: Efficiency = Field(0.9, description="of a device's memory that the engine takes")
-    prompt_delay_steps: Annotated[Whole, Field(le=2**16)] = Field(0, description="for which a prompt is held back")
+    prompt_delay_steps: Annotated[Whole, Field(le=MAX_DELAY_STEPS)] = Field(0, description="a prompt is held back")
 
     kernel_gap: Seconds = Field(0, description="between two kernels of a step, in place of `kernel_launch`")
     product_efficiency: Efficiency = Field(1, description="of a product's rate of MACs alone")
@@ -32,7 +32,7 @@ class Engine(SpecModel):
     all_reduce_latency: Annotated[Seconds | None, unless("library")] = Field(
         None, description="for each doubling of the ranks, of the engine's own kernel within a node"
     )
-    dispatch_time: Seconds = Field(0, description="the host's for each kernel of a step with a prompt")
+    dispatch_time: Seconds = Field(0, description="the host's work for each kernel of a step that holds a prompt")
     sequence_time: Seconds = Field(0, description="the host's work for each request in a step")
     request_time: Seconds = Field(0, description="before a request is queued: transport and tokenising")
     burst_share: Share = Field(0, description="of the other clients' prompts, those that a request finds ahead of it")

@@ -1,5 +1,7 @@
 """The `infer` task: a language model is served, and any other network runs once."""
 
+from dataclasses import replace
+
 from dse.inference.serving.decoder import writes_text
 from dse.study.forward import ForwardResult, run_forward
 from dse.study.served import ServingResult
@@ -13,6 +15,8 @@ def infer_workload(spec: Spec, in_detail: bool = False) -> ForwardResult | Servi
     """A study has no use for the trade-offs, nor for each simulated request."""
     model, requests = spec.workload, spec.sections.requests
     if not (isinstance(model, Transformer) and writes_text(model)):
-        return run_forward(spec)
+        result = run_forward(spec)
+        idle = [f"`requests` has no effect: {model.name} writes no text, so it runs `workload.batch` samples once"]
+        return replace(result, warnings=(*result.warnings, *idle)) if requests.model_fields_set else result
     serve = serve_arrivals if requests.per_second or requests.trace else serve_clients
     return serve(spec, model, in_detail)

@@ -1,6 +1,7 @@
 """What serving a language model returns."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.inference.serving.plan import ServingPlan
@@ -34,6 +35,7 @@ class ServingResult(Result):
     trade_offs: tuple[TradeOff, ...] = ()
     simulated: dict[str, list[Any]] | None = None
     overloaded: bool = False
+    inputs: tuple[Path, ...] = ()  # the trace, which no export may replace
 
     def rows(self) -> list[dict[str, Any]]:
         """Each simulated request, or else each trade-off."""

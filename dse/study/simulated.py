@@ -88,10 +88,10 @@ class _Trial:
         return {name: time_s + host_s * ("tpot" not in name) for name, time_s in times_s.items()}
 
     @property
-    def faults(self) -> tuple[int, float, float]:
+    def faults(self) -> tuple[int, float, bool]:
         """The worst kind first; all zero for a plan that serves every request in time."""
         excess = float(self.requests.excess(self.latencies["ttft_s"], self.latencies.get("tpot_s", 0)))
-        return len(self.served.rejected), excess, self.load.is_overloaded * (self.load.load or 0)
+        return len(self.served.rejected), excess, self.load.is_overloaded
 
 
 def serve_arrivals(spec: Spec, model: Transformer, lists_requests: bool) -> ServingResult:
@@ -163,6 +163,7 @@ def _result(spec: Spec, trial: _Trial, lists_requests: bool) -> ServingResult:
         warnings=(*_warnings(trial), *result.warnings),
         simulated=_each_request(trial) if lists_requests else None,
         overloaded=load.is_overloaded,
+        inputs=(Path(trial.requests.trace),) if trial.requests.trace else (),
     )
 
 

@@ -24,8 +24,8 @@ from dse.inference.serving.plan import Layout
 from dse.inference.serving.server import Server
 from dse.inference.serving.simulation import longest_request
 from dse.inference.serving.step import Step, StepCurve
-from dse.training.overlap import host_wait_s
 from dse.network.placement import Group
+from dse.training.overlap import host_wait_s
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
 
@@ -176,20 +176,23 @@ class Replica:
     @cached_property
     def time_parts_s(self) -> dict[str, StepCurve]:
         """Of a step's way through all the stages."""
-        none = np.zeros_like(self.counts)
         parts = {
             "products": self._block_curve(self._layer_costs[TIME, PRODUCTS]),
             "attention": self._attention_curve(TIME),
             "vector": self._block_curve(self._layer_costs[TIME, VECTORS]),
             "tensor": self._block_curve(self._tensor_s),
-            "pipeline": StepCurve.linear(self.counts, self._pipeline_s, none),
+            "pipeline": StepCurve.linear(self.counts, self._pipeline_s, np.zeros_like(self.counts)),
         }
-        host = StepCurve.linear(self.counts, none, self.server.engine.sequence_time * self.counts)
-        tokens = min(self.prompt_tokens, self.server.engine.token_budget)
-        prompt_s = StepCurve.sum(list(parts.values()))(Step(tokens, 1, pairs=tokens * self.prompt_tokens / 2))
+        return parts | {"host": self._host_s(StepCurve.sum(list(parts.values())))}
+
+    def _host_s(self, device_s: StepCurve) -> StepCurve:
+        """Decoding replays a recorded graph. A prompt's kernels are launched one by one, and may wait for that."""
+        engine = self.server.engine
+        tokens = min(self.prompt_tokens, engine.token_budget)
+        prompt_s = device_s(Step(tokens, 1, pairs=tokens * self.prompt_tokens / 2))
         kernels = self._holdings.sum(axis=0) @ [len(shard.block.layers) for shard in self._decoder.shards]
-        wait_s = float(host_wait_s(prompt_s, kernels * self.server.engine.dispatch_time))
-        return parts | {"host": replace(host, prefill_start=wait_s)}
+        scheduling = StepCurve.linear(self.counts, np.zeros_like(self.counts), engine.sequence_time * self.counts)
+        return replace(scheduling, prefill_start=float(host_wait_s(prompt_s, kernels * engine.dispatch_time)))
 
     @cached_property
     def time_s(self) -> StepCurve:

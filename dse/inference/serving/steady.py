@@ -117,8 +117,9 @@ def _prompt(cost: StepCurve, decode: Step, requests: Requests, engine: Engine) -
     tokens, ones = requests.mean_prompt, np.ones_like(decode.tokens)
     # The mean of a uniform length's square.
     pairs = (tokens**2 + (requests.prompt_tokens * (1 - requests.min_length_ratio)) ** 2 / 12) / 2
-    if requests.lockstep or engine.scheduler == "prompts_first":
-        together = np.clip(engine.token_budget / tokens, 1, decode.sequences) if requests.lockstep else ones
+    come_together = requests.lockstep or requests.mean_output < 2
+    if come_together or engine.scheduler == "prompts_first":
+        together = np.clip(engine.token_budget / tokens, 1, decode.sequences) if come_together else ones
         added = cost(Step(together * tokens, together, pairs=together * pairs)) / together
         return _Prompt(cost(Step(ones * tokens, ones, pairs=pairs)), added)
     chunks = np.maximum(1, tokens / np.maximum(1, engine.token_budget - decode.decoding + 1))
