@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from dse.exploration.evaluation import Evaluation, OwnMetricError, OwnMetrics, apply_design, judged
+from dse.exploration.evaluation import Evaluation, MetricError, OwnMetrics, apply_design, judged
 from dse.hardware.datasheet import OPS_PER_MAC
 from dse.spec.errors import MismatchError
 from dse.spec.paths import get_path, same_path
@@ -32,7 +32,7 @@ def as_baseline(evaluation: Evaluation, spec: Spec, question: Question, own_metr
     baseline = replace(evaluation, design=design, named=tuple(sorted(named)), outside=True)
     try:
         return judged(baseline, spec, own_metrics)
-    except OwnMetricError as error:  # a function need only know the space's values
+    except MetricError as error:  # only the space's designs need have the metrics
         return replace(baseline, metrics={}, parts={}, reason=str(error), excess=1)
 
 

@@ -10,12 +10,24 @@ from dse.spec.paths import is_within, same_path
 from dse.spec.tree import Tree, fold, name_of
 from dse.study.question import Question
 from dse.study.spec import Spec
+from dse.study.tasks import kind_of
 
 # What differs between designs that warn of the same thing: a figure with its unit, or a list of layers.
 _PARTICULARS = re.compile(
     r"(?<![\w.`])\d[\d,.]*(e[-+]?\d+)?(%| (days|h|[mun]?s|[kKMGTP]?i?[BWJ])\b)?"
     r"|(?<=: )`[^`]*`(, `[^`]*`)*( and \d+ more)?(?=;)"
 )
+_OF_A_SYSTEM = ("train", "clients", "arrivals")  # the other kinds run on one chip
+# What one name means under each kind of run.
+_MEANINGS = {
+    **{
+        name: {"train": "tokens trained", "clients": "tokens served", "arrivals": "tokens served"}
+        for name in ("tokens_per_s", "device_tokens_per_s")
+    },
+    "samples_per_s": {"train": "samples trained", "forward": "samples inferred"},
+    "energy_j": {"train": "a whole training run's", "map": "one batch's", "forward": "one batch's"},
+    "peak_memory_bytes": {"train": "training's", **dict.fromkeys(("forward", "clients", "arrivals"), "inference's")},
+}
 
 
 def study_warnings(
@@ -83,7 +95,11 @@ def _misleading_means(spec: Spec, question: Question, points: Sequence[Evaluatio
         mend = f"name one workload's, such as `{largest}.{metric}`"
         if any(0 in values and any(values) for values in zip(*own.values(), strict=True)):
             yield f"`{metric}` is a geometric mean, which one workload's 0 makes 0 whatever the others have; {mend}"
-        is_mixed = len({spec.members[name].task for name in owners}) > 1
+        kinds = [kind_of(spec.members[name]) for name in owners]
+        meanings = dict.fromkeys(_MEANINGS[metric][kind] for kind in kinds if kind in _MEANINGS.get(metric, ()))
+        if len(meanings) > 1:
+            yield f"`{metric}` is a mean of unlike figures, {' and '.join(meanings)}; {mend}"
+        is_mixed = len({kind in _OF_A_SYSTEM for kind in kinds}) > 1
         if is_mixed and metric in ("price_usd", "power_w") and any(own[name] != own[largest] for name in owners):
             yield f"`{metric}` is a mean of one chip's figure and the whole system's; {mend}"
 

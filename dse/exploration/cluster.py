@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from dse.exploration.outcome import WORKER_DIED, Design, EvaluateAll, Outcome, failure
-from dse.exploration.parcels import Packer
+from dse.exploration.parcels import Packer, TraceError
 from dse.exploration.version import dse_version
 from dse.spec.errors import DseError, SpecError
 from dse.study.spec import Spec
@@ -164,6 +164,11 @@ def _outcomes(future: Any) -> list[Outcome]:
     except Exception as error:  # not a design's, which comes back as its outcome
         if future.status != "error":
             raise _lost() from None
+        if isinstance(error, TraceError):
+            raise DseError(
+                f"a Dask worker {error}; give every worker this file at this path, as on a shared file system, "
+                "and continue with --resume"
+            ) from None
         raise DseError(
             f"a Dask worker could not run its task ({failure(error).error}); "
             "see the workers' logs, mend that, and continue with --resume"

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from dse.exploration.checks import question_of
+from dse.inference.serving.plan import ServingPlan
 from dse.spec.errors import InfeasibleError, MismatchError, NoneFoundError, SpecError, closest
 from dse.spec.loader import Setting
 from dse.spec.tree import Place, fold, to_python
@@ -22,9 +23,11 @@ from dse.study.alternatives import expanded, find_alternative
 from dse.study.metrics import format_metric
 from dse.study.question import Question
 from dse.study.spec import Spec
-from dse.study.tasks import TASKS
+from dse.study.tasks import TASKS, needs_arrivals
 from dse.study.workloads import geometric_mean
 from dse.training.plan import Plan
+
+AnyPlan = Plan | ServingPlan
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,16 @@ class Evaluation:
 
     design: dict[str, Any]
     metrics: dict[str, float] = field(default_factory=dict)
-    plan: Plan | None = None
+    plan: AnyPlan | None = None
     reason: str = ""
     excess: float = 0
     warnings: tuple[str, ...] = field(default=(), repr=False)
     parts: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)  # shares that sum to some metrics
-    plans: dict[str, Plan] = field(default_factory=dict, repr=False)  # in place of `plan`, for each of `workloads`
+    plans: dict[str, AnyPlan] = field(default_factory=dict, repr=False)  # in place of `plan`, for each of `workloads`
     proven: bool = field(default=True, repr=False)  # false where a better mapping may exist
     named: tuple[str, ...] = field(default=(), repr=False)  # the knobs whose value is an alternative's name
     outside: bool = field(default=False, repr=False)  # an unmodified spec not in the space, which `design` describes
+    overloaded: tuple[str, ...] = field(default=(), repr=False)  # the `load` of each workload whose queue keeps growing
 
     @property
     def feasible(self) -> bool:
@@ -100,8 +104,8 @@ def _with_tuples(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
 
 
-def _recorded_plan(record: Mapping[str, Any]) -> Plan:
-    return Plan(**_with_tuples(record))
+def _recorded_plan(record: Mapping[str, Any]) -> AnyPlan:
+    return (ServingPlan if "concurrency" in record else Plan)(**_with_tuples(record))
 
 
 OwnMetrics = Mapping[str, Callable[[Evaluation], float]]
@@ -164,7 +168,8 @@ def _of_workload(blank: Evaluation, spec: Spec) -> Evaluation:
     task = TASKS[spec.task]
     result = task.run(spec)
     found = replace(blank, metrics=result.metrics, parts=result.parts, warnings=result.warnings)
-    return replace(found, plan=getattr(result, "plan", None), proven=task.is_proven(result))
+    overloaded = ("load",) * getattr(result, "overloaded", False)
+    return replace(found, plan=getattr(result, "plan", None), proven=task.is_proven(result), overloaded=overloaded)
 
 
 def _of_members(blank: Evaluation, spec: Spec) -> Evaluation:
@@ -196,6 +201,7 @@ def _of_members(blank: Evaluation, spec: Spec) -> Evaluation:
         plans={name: own.plan for name, own in found.items() if own.plan},
         warnings=tuple(dict.fromkeys(warnings)),
         proven=all(own.proven for own in found.values()),
+        overloaded=tuple(f"{name}.{metric}" for name, own in found.items() for metric in own.overloaded),
     )
 
 
@@ -205,20 +211,19 @@ def judged(evaluation: Evaluation, spec: Spec, own_metrics: OwnMetrics) -> Evalu
         return evaluation
     for name, metric in own_metrics.items():
         evaluation = replace(evaluation, metrics=evaluation.metrics | {name: _own_value(name, metric, evaluation)})
-    broken = _broken_limits(spec, question_of(spec, own_metrics), evaluation) if spec.sections.explore else {}
+    question = question_of(spec, own_metrics) if spec.sections.explore else None
+    broken = _unserved(evaluation, question) | (_broken_limits(spec, question, evaluation) if question else {})
     reason = "; ".join(filter(None, (evaluation.reason, *broken)))
     return replace(evaluation, reason=reason, excess=evaluation.excess + sum(broken.values()))
 
 
-class OwnMetricError(SpecError):
-    """The caller's function failed on a design."""
+class MetricError(SpecError):
+    """A design lacks a metric that the study names, or the caller's function failed on it."""
 
 
 def _own_value(name: str, metric: Callable[[Evaluation], float], evaluation: Evaluation) -> float:
-    def blame(problem: str) -> OwnMetricError:
-        return OwnMetricError(
-            f"`metrics`: for design {evaluation.id} ({describe(evaluation.design)}), `{name}` {problem}"
-        )
+    def blame(problem: str) -> MetricError:
+        return MetricError(f"`metrics`: for design {evaluation.id} ({describe(evaluation.design)}), `{name}` {problem}")
 
     try:
         value: object = metric(evaluation)
@@ -234,13 +239,32 @@ def _own_value(name: str, metric: Callable[[Evaluation], float], evaluation: Eva
     return float(value)
 
 
+def _unserved(evaluation: Evaluation, question: Question | None) -> dict[str, float]:
+    """A design that falls behind, or drops the longest requests, may well look good. A `max` says what is accepted."""
+    accepted = {metric for metric, side, _ in question.limits() if side == "max"} if question else set()
+    broken = {}
+    for metric, value in evaluation.metrics.items():
+        workload, _, name = metric.rpartition(".")
+        if metric in accepted or name in accepted:
+            continue
+        whose = f"for `{workload}`, " * bool(workload)
+        if metric in evaluation.overloaded:
+            broken[f"{whose}the system is overloaded: requests arrive at {value:.0%} of its capacity"] = value - 1
+        elif name == "rejected_requests" and value and bool(workload) == bool(evaluation.plans):
+            broken[f"{whose}requests are too long for the cache: {value:,.0f} are rejected"] = value / (1 + value)
+    return broken
+
+
 def _broken_limits(spec: Spec, question: Question, evaluation: Evaluation) -> dict[str, float]:
     """Each one's excess is a share of the limit, or the plain distance from a limit of zero."""
     metrics = evaluation.metrics
     for metric in (*question.minimize, *question.maximize, *question.require):
         if metric not in metrics:
             whose = f"the workload of {describe(evaluation.design)}" if evaluation.design else "this workload"
-            raise spec.tree.error(["explore"], f"{whose} has no `{metric}`; choose another metric")
+            mend = "choose another metric"
+            if needs_arrivals(metric.rpartition(".")[2]) and any(name.endswith("ttft_s") for name in metrics):
+                mend = f"simulate arrivals with `requests.per_second` or `requests.trace`, or {mend}"
+            raise MetricError(str(spec.tree.error(["explore"], f"{whose} has no `{metric}`; {mend}")))
     broken = {}
     for metric, side, limit in question.limits():
         if (beyond := (metrics[metric] - limit) * (1 if side == "max" else -1)) > 0:

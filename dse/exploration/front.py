@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from dse.exploration.checks import question_of
-from dse.exploration.evaluation import Evaluation, apply_design
+from dse.exploration.evaluation import AnyPlan, Evaluation, apply_design
 from dse.exploration.groups import Group
 from dse.exploration.insights import knee_of
 from dse.exploration.version import dse_version
@@ -15,7 +15,6 @@ from dse.study.alternatives import alternatives_of
 from dse.study.question import Sense
 from dse.study.result import Result
 from dse.study.spec import Spec
-from dse.training.plan import Plan
 
 Stop = Literal["exhausted", "evaluations", "time_limit", "patience", "interrupted"]
 
@@ -121,7 +120,7 @@ def pinned_spec(front: Front, point: Evaluation) -> dict[str, Any]:
     return data | {"workloads": [_pinned(item, member, point.plans.get(name)) for item, (name, member) in items]}
 
 
-def _pinned(data: dict[str, Any], spec: Spec, plan: Plan | None) -> dict[str, Any]:
+def _pinned(data: dict[str, Any], spec: Spec, plan: AnyPlan | None) -> dict[str, Any]:
     pins = {"task": spec.task, "mapping": (data.get("mapping") or {}) | {"objective": spec.objective(spec.task)}}
     return data | pins | ({"plan": plan.to_dict()} if plan else {})
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from dse.exploration.evaluation import apply_design
 from dse.exploration.knob_files import may_name_files, settings_of
+from dse.exploration.traces import by_contents
 from dse.exploration.version import dse_version
 from dse.spec.errors import MismatchError
 from dse.spec.loader import Setting
@@ -48,7 +49,7 @@ def identity_of(spec: Spec, question: Question, seed: int, own_metrics: Iterable
     knobs = {path: [_meaning(spec, path, value) for value in values] for path, values in question.vary.items()}
     asked = {key: getattr(question, key) for key in Question.model_fields if key not in ("vary", "require")}
     asked |= {"require": sorted(question.limits()), "metrics": sorted(own_metrics)}
-    resolved, asked = json.loads(json.dumps([apply_design(spec, {}).to_dict(), asked], default=str))
+    resolved, asked = json.loads(json.dumps([by_contents(apply_design(spec, {})), asked], default=str))
     return Identity(dse_version(), seed, resolved, knobs, asked)
 
 
@@ -63,7 +64,7 @@ def _meaning(spec: Spec, path: str, value: Any) -> str:
     meaning = design_key([value, {setting.path: setting.value for setting in settings}])
     if may_name_files(settings):
         try:
-            meaning += design_key(apply_design(spec, {path: value}).to_dict())
+            meaning += design_key(by_contents(apply_design(spec, {path: value})))
         except MismatchError:  # without another knob's value
             meaning += design_key(with_settings(spec.tree, [*settings, Setting("explore", None, spec.tree.place)]))
     return sha256(meaning.encode()).hexdigest()[:16]

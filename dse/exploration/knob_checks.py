@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from dse.exploration.evaluation import apply_design
 from dse.exploration.space import Genes, Space
+from dse.exploration.traces import trace_checksums
 from dse.spec.errors import MismatchError
 from dse.spec.paths import get_path
 from dse.spec.units import in_base_units
@@ -20,6 +21,7 @@ def check_knobs(spec: Spec, space: Space) -> Genes | None:
         for index, value in enumerate(values):
             if index < _CHECKED_VALUES or index == len(values) - 1 or in_base_units(value) == written:
                 with suppress(MismatchError):
-                    matches += [index] * (apply_design(spec, {path: value}).sections == unchanged)
+                    trace_checksums(changed := apply_design(spec, {path: value}))
+                    matches += [index] * (changed.sections == unchanged)
         genes += matches[:1]
     return tuple(genes) if len(genes) == len(space) else None

@@ -7,12 +7,28 @@ from dse.exploration.front import Front, spec_of
 from dse.spec.profile import Fit
 from dse.spec.units import in_base_units
 from dse.study.spec import Spec
-from dse.study.tasks import metric_names
+from dse.study.tasks import kind_of, reported_metrics
 
 _OF_A_STEP = ("step_time_s", "time_to_train_s", "samples_per_s", "tokens_per_s", "device_tokens_per_s", "mfu")
 _OF_KERNELS = ("time_s", "utilisation")
+_OF_SERVING = ("ttft_s", "tpot_s", "e2e_s", "tokens_per_s", "device_tokens_per_s", "requests_per_s")
+_OF_A_PASS = ("latency_s", "samples_per_s", "utilisation")
 _OF_A_CHIP = ("area_mm2", "power_w")
 _MAX_VARIANTS = 64
+
+
+class _Run(NamedTuple):
+    metrics: tuple[str, ...]
+    sections: tuple[str, ...]  # of the software, whose constants such runs were fitted by
+    rows: str
+
+
+# No measured run had requests that arrive by themselves.
+_RUNS = {
+    "train": _Run(_OF_A_STEP, ("training.", "overlap."), "measured training runs"),
+    "clients": _Run(_OF_SERVING, ("serving.",), "measured serving runs"),
+    "forward": _Run(_OF_A_PASS, ("inference.",), "measured networks"),
+}
 
 
 class ModelError(NamedTuple):
@@ -59,13 +75,13 @@ def _measured(spec: Spec, metric: str) -> ModelError | None:
         workload, _, name = metric.rpartition(".")
         weighed = [spec.members[item.name] for item in spec.sections.workloads if item.weight]
         members = [spec.members[workload]] if workload in spec.members else weighed
-        return _largest([_measured(member, name) for member in members if name in metric_names(member)])
+        return _largest([_measured(member, name) for member in members if name in reported_metrics(member)])
     software, technology, generation = spec.software, spec.sections.technology, spec.silicon.chip.generation
     if metric in _OF_A_CHIP:
         return _recorded(technology.name, technology.fits, "the area and power of real chips")
-    if spec.task == "train" and metric in _OF_A_STEP:
-        runs = [fit for fit in software.fits if any(_is_of_training(start.constant) for start in fit.starts)]
-        return _recorded(software.name, runs, "measured training runs")
+    if (run := _RUNS.get(kind_of(spec))) and metric in run.metrics:
+        fits = [fit for fit in software.fits if any(start.constant.startswith(run.sections) for start in fit.starts)]
+        return _recorded(software.name, fits, run.rows)
     if spec.task == "map" and metric in _OF_KERNELS and generation:
         errors = [
             _recorded(profile.name, [fit for fit in profile.fits if fit.covers], "measured kernels")
@@ -73,10 +89,6 @@ def _measured(spec: Spec, metric: str) -> ModelError | None:
         ]
         return _largest([error for error in errors if error])
     return None
-
-
-def _is_of_training(constant: str) -> bool:
-    return constant.startswith(("training.", "overlap."))
 
 
 def _recorded(profile: str, fits: Sequence[Fit], what: str) -> ModelError | None:

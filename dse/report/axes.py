@@ -5,11 +5,12 @@ from math import ceil, floor, log10
 from typing import NamedTuple
 
 from dse.spec.units import scales_of
-from dse.study.metrics import is_share, unit_of
+from dse.study.metrics import MILLION_TOKENS, is_share, is_token_cost, unit_of
 
 _LOG_RATIO = 8  # of the largest value to the smallest, from which an axis is logarithmic
 _ENDINGS = {"_bytes_per_s": "", "_per_s": "/s", "_j_s": " (J s)"}
-_CAPITALS = {"mfu": "MFU", "edp": "EDP"}
+_CAPITALS = {"mfu": "MFU", "edp": "EDP", "ttft": "TTFT", "tpot": "TPOT", "kv": "KV", "p50": "median", "p99": "P99"}
+_CAPITALS |= {"e2e": "end-to-end time"}
 
 
 class Axis(NamedTuple):
@@ -34,6 +35,8 @@ def units(metric: str) -> list[tuple[str, float]]:
     """Those in which it may be shown, smallest first, with their sizes."""
     if is_share(metric):
         return [("%", 0.01)]
+    if is_token_cost(metric):
+        return [(MILLION_TOKENS, 1e-6)]
     return scales_of(unit) if (unit := unit_of(metric)) else [("", 1)]
 
 

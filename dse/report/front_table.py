@@ -3,18 +3,18 @@
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from dse.exploration.evaluation import Evaluation, nearest_misses
+from dse.exploration.evaluation import AnyPlan, Evaluation, nearest_misses
 from dse.exploration.front import Front, knob_use
 from dse.exploration.groups import Group
 from dse.exploration.insights import best_on_each, betters
 from dse.exploration.objectives import beats
+from dse.inference.serving.plan import ServingPlan
 from dse.report.axes import words
 from dse.spec.tree import name_of
 from dse.spec.units import in_base_units
 from dse.spec.writer import dump_line
 from dse.study.metrics import format_metric
 from dse.study.question import Sense
-from dse.training.plan import Plan
 
 COLOURS = ("#0b66b0", "#009e73", "#cc79a7", "#a67c00", "#7b3294", "#56b4e9", "#8c510a", "#4d7c0f")
 GAP_NOTE = (
@@ -29,9 +29,9 @@ _STOPS = {
     "patience": "The search stopped when the front ceased to improve",
 }
 _TITLES = {
-    **{(metric, "min"): "fastest" for metric in ("time_s", "step_time_s", "time_to_train_s")},
+    **{(metric, "min"): "fastest" for metric in ("time_s", "step_time_s", "time_to_train_s", "latency_s", "e2e_s")},
     **{(metric, "max"): "fastest" for metric in ("samples_per_s", "tokens_per_s")},
-    **{(metric, "min"): "cheapest" for metric in ("price_usd", "cost_usd")},
+    **{(metric, "min"): "cheapest" for metric in ("price_usd", "cost_usd", "token_cost_usd")},
 }
 _LEAST_CHANGE = 0.0005
 
@@ -125,8 +125,16 @@ def _percent(share: float) -> str:
 
 def knob_rows(front: Front, designs: list[Evaluation]) -> list[tuple[str, list[Cell]]]:
     """And the plans' layouts, where there are plans."""
-    layouts = [Cell(layout(design)) for design in designs]
-    return _design_rows(front, designs) + [("dp/tp/pp", layouts)] * any(cell.text != "-" for cell in layouts)
+    rows = _design_rows(front, designs)
+    for label, text in (("dp/tp/pp", layout), ("concurrency", _concurrency)):
+        cells = [Cell(text(design)) for design in designs]
+        rows += [(label, cells)] * any(cell.text != "-" for cell in cells)
+    return rows
+
+
+def _concurrency(design: Evaluation) -> str:
+    plans = (design.plan, *design.plans.values())
+    return ", ".join(str(plan.concurrency) for plan in plans if isinstance(plan, ServingPlan)) or "-"
 
 
 def _design_rows(front: Front, designs: list[Evaluation]) -> list[tuple[str, list[Cell]]]:
@@ -153,8 +161,8 @@ def layout(design: Evaluation) -> str:
     return (", ".join(map(_degrees, plans)) or "-") + (f" +{idle:,} idle" if idle else "")
 
 
-def _degrees(plan: Plan) -> str:
-    others = (f" {name} {degree}" for name, degree in (("cp", plan.cp), ("ep", plan.ep)) if degree > 1)
+def _degrees(plan: AnyPlan) -> str:
+    others = (f" {name} {degree}" for name in ("cp", "ep") if (degree := getattr(plan, name, 1)) > 1)
     return f"{plan.dp}/{plan.tp}/{plan.pp}{''.join(others)}"
 
 

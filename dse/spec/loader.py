@@ -21,7 +21,9 @@ _PARTS: dict[str, tuple[str, ...]] = {
     "": ("chip", "generation", "mapping", "scale_out", "scale_up", "software", "technology", "workload"),
     "chip": ("generation",),
 }
-ITEM_KEYS = ("task", "weight", "plan", "requests", "mapping")  # of an item of `workloads`, besides its workload's
+# Of an item of `workloads`, besides its workload's.
+ITEM_KEYS = ("task", "weight", "plan", "requests", "mapping", "software")
+_ITEM_PARTS = ("mapping", "software")
 _RIVALS = {"workload": "workloads", "workloads": "workload"}  # each replaces the other
 MODEL_CONFIG = "config.json"  # a folder that holds one stands for it
 REPORT_KEYS = ("origins", "metrics", "sources")  # what `dse show --json` adds to a spec
@@ -84,7 +86,9 @@ def apply_settings(tree: Tree, settings: Iterable[Setting], read: Reader = read_
     for path, value, place in sorted(settings, key=lambda setting: setting.path.count(".")):
         outer, _, key = path.rpartition(".")
         value = from_python(value, place)
-        if tidy_key(key) in _PARTS.get(fold(outer), ()):
+        if tidy_key(key) in _PARTS.get(fold(outer), ()) or (
+            tidy_key(key) in _ITEM_PARTS and _workload_at(editor.tree, outer)
+        ):
             value = _resolve_part(tidy_key(key), value, place, _Chain(read))
         elif fold(path) == "workloads":
             value = _resolve_workloads(value, place, None, _Chain(read))
@@ -198,7 +202,7 @@ def _resolve_parts(key: str, tree: Tree, base: Tree | None, chain: _Chain) -> Tr
         inherited = base.get("workloads") if base else None
         own["workloads"] = _resolve_workloads(own["workloads"], own.places["workloads"], inherited, chain)
         if isinstance(inherited, list) and isinstance(own["workloads"], list) and base:
-            base["workloads"] = _without_replaced(inherited, tree["workloads"])
+            base["workloads"] = _without_replaced(inherited, tree["workloads"], own["workloads"])
     if base is None:
         return own
     merged = merge(base, own)
@@ -211,18 +215,26 @@ def _resolve_workloads(items: Any, place: Place, inherited: Any, chain: _Chain) 
         return items  # changes by name to the inherited ones, or else validation says what is wrong with it
     known = [fold(name_of(item)) for item in inherited] if isinstance(inherited, list) else []
     return [
-        item if fold(name_of(item)) in known and not _has_source(item) else _resolve_item(item, place, chain)
+        _with_item_parts(item, chain)
+        if fold(name_of(item)) in known and not _has_source(item)
+        else _resolve_item(item, place, chain)
         for item in items
     ]
+
+
+def _with_item_parts(item: Tree, chain: _Chain) -> Tree:
+    own = item.derive()
+    for key in _ITEM_PARTS:
+        if key in own:
+            own[key] = _resolve_part(key, own[key], own.places[key], chain)
+    return own
 
 
 def _resolve_item(item: Any, place: Place, chain: _Chain) -> Any:
     """One of `workloads`. Its source is the item itself, its `base`, its `workload`, or else its `name`."""
     if not isinstance(item, Tree):
         return _resolve_part("workload", item, place, chain)
-    own = item.derive()
-    if "mapping" in own:
-        own["mapping"] = _resolve_part("mapping", own["mapping"], own.places["mapping"], chain)
+    own = _with_item_parts(item, chain)
     if "base" in own and "workload" in own:
         raise own.error(["workload"], "`base` names the workload too; keep one")
     if "base" in own:
@@ -241,10 +253,16 @@ def _has_source(item: Any) -> bool:
     return not isinstance(item, Tree) or "base" in item or "workload" in item
 
 
-def _without_replaced(inherited: list[Any], written: list[Any]) -> list[Any]:
-    """An item that names its own source replaces the inherited one of that name."""
+def _without_replaced(inherited: list[Any], written: list[Any], resolved: list[Any]) -> list[Any]:
+    """An item that names its own source replaces the inherited one of that name. So does its software."""
     replaced = [fold(name_of(item) or item) for item in written if _has_source(item)]
-    return [item for item in inherited if fold(name_of(item)) not in replaced]
+    renewed = [fold(name_of(item)) for item in resolved if get_path(item, "software.name")]
+    kept = [item for item in inherited if fold(name_of(item)) not in replaced]
+    for index, item in enumerate(kept):
+        if isinstance(item, Tree) and fold(name_of(item)) in renewed:
+            kept[index] = item.derive()
+            kept[index].pop("software", None)
+    return kept
 
 
 def _workload_at(tree: Tree, path: str) -> Tree | None:

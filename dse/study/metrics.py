@@ -15,6 +15,11 @@ _UNITS = {
     "_bytes": "B",
     "_mm2": "mm2",
 }
+MILLION_TOKENS = "USD/Mtok"  # how `token_cost_usd` is shown, and how a limit on it may be written
+
+
+def is_token_cost(metric: str) -> bool:
+    return metric.rpartition(".")[2] == "token_cost_usd"
 
 
 def unit_of(metric: str) -> str:
@@ -25,12 +30,14 @@ def unit_of(metric: str) -> str:
 
 
 def is_share(metric: str) -> bool:
-    return metric.rpartition(".")[2] in ("mfu", "utilisation", "goodput")
+    return metric.rpartition(".")[2] in ("mfu", "utilisation", "goodput", "load")
 
 
 def format_metric(metric: str, value: float) -> str:
     if is_share(metric):
         return f"{value:.1%}"
+    if is_token_cost(metric):
+        return f"{1e6 * value:{',.0f' if abs(value) >= 99.95e-6 else '#.3g' if value else 'g'}} {MILLION_TOKENS}"
     if unit := unit_of(metric):
         text = format_quantity(value, unit)
         is_beyond_prefixes = len(text) >= 16 or text.lstrip("-").startswith("0.0")

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from dse.study.spec import Spec
 
 # The reader's order: what the spec is about first, and the long lists of constants last. A chip ends in one.
-_SECTIONS = ("format", "workload", "workloads", "chip", "devices", "network", "task", "plan", "mapping", "explore")
+_SECTIONS = (
+    *("format", "workload", "workloads", "chip", "devices", "network"),
+    *("task", "requests", "plan", "mapping", "explore"),
+)
 _PROFILES = ("generation", *PROFILES)
 
 
@@ -62,6 +65,7 @@ def entries_of(spec: "Spec") -> tuple[Entry, ...]:
     entries = {entry.key: entry for entry in _entries(tree, sections, figures, scope)}
     unused = set() if sections.chip or sections.network else {key for key in _PROFILES if key not in spec.tree}
     unused |= set() if "mapping" in tree or "task" in entries else {"mapping"}
+    unused |= set() if "requests" in tree or sections.task == "infer" else {"requests"}
     keys = [*_SECTIONS, *(key for key in entries if key not in _SECTIONS + _PROFILES), *_PROFILES]
     return tuple(entries[key] for key in keys if key in entries and key not in unused)
 
@@ -126,6 +130,8 @@ def _entry(key: str, value: Any, place: Place, model: object, figures: Figure | 
         return Entry(key, value, Origin(figures.kind, figures.basis, place), resolved=figures.value)
     if isinstance(model, Profile):
         scope = _Scope(fitted_values(value), is_default=isinstance(place, Default))
+    elif key == "software" and scope.whole_items and name_of(value):  # of one of `workloads`
+        scope = _Scope(fitted_values(value))
     elif key in ("workload", "workloads", "mapping", "explore", "fits"):
         scope = scope._replace(whole_items=True)
     entry, children = Entry(key, value, _origin(place, scope)), []

@@ -1,5 +1,6 @@
 """A spec's `explore` section: what varies, what is optimised and what must hold."""
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from math import inf, prod
@@ -13,7 +14,7 @@ from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import fold
 from dse.spec.units import in_base_units, parse_quantity
 from dse.study.alternatives import names_of, shown_values
-from dse.study.metrics import unit_of
+from dse.study.metrics import MILLION_TOKENS, is_token_cost, unit_of
 
 MAX_KNOB_VALUES = 10_000
 MAX_GROUPS = 1000
@@ -165,6 +166,10 @@ def _limit_value(metric: str, side: str, value: Any) -> float:
             return float(value)
         if not (unit := unit_of(metric.lower())) or not isinstance(value, str):
             raise ValueError(f"expected a number, not `{value}`")
+        if is_token_cost(metric.lower()):
+            if not (number := re.fullmatch(rf"([-+]?\d*\.?\d+(e[-+]?\d\d?)?) *{MILLION_TOKENS}", value, re.IGNORECASE)):
+                raise ValueError(f"write the cost of a million tokens, as in `2 {MILLION_TOKENS}`, or one's as `2e-6`")
+            return float(number[1]) / 1e6
         size = read_quantity(value.removeprefix("-"), "30 days" if unit == "s" else f"5 {unit}", zero=True).value
         return -size if value.startswith("-") else size
     except ValueError as error:

@@ -26,7 +26,7 @@ from dse.spec.fitted import standing_alone, without_lapsed_covers
 from dse.spec.loader import FORMAT, Setting, apply_settings, load_tree
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique, remembered, validate
 from dse.spec.paths import get_path, is_within, same_path
-from dse.spec.tree import Carried, Default, Place, Tree, fold, to_python
+from dse.spec.tree import Carried, Default, Place, Tree, fold, name_of, to_python
 from dse.study.alternatives import expanded, knobs_of, paths_set_by
 from dse.study.default_profiles import PROFILES, fixed_profiles, with_defaults, with_settings
 from dse.study.mapping_options import MappingOptions
@@ -102,6 +102,12 @@ class Spec:
             self.tiers: tuple[Tier, ...] = resolve_tiers(sections.network, sections.devices, radix)
         except FieldError as error:
             raise MismatchError(str(tree.error(error.path, str(error)))) from None
+        if self._has_items_software:
+            _ = self.members  # which checks it
+
+    @property
+    def _has_items_software(self) -> bool:
+        return any(item.software is not None for item in self.sections.workloads)
 
     def with_sections(self, sections: Sections) -> "Spec":
         """With other constants, unchecked and at no cost: for a fit's trials. Its `tree` keeps the old ones."""
@@ -112,7 +118,7 @@ class Spec:
     def written(self) -> Tree:
         """The tree that loads as this spec with no other file, and gives a study of it the same designs."""
         knobs = [fold(path) for path in self.varied_paths]
-        tree = with_defaults(self.tree, fixed_profiles(knobs))
+        tree = with_defaults(self.tree, fixed_profiles([*knobs, *["software.collectives"] * self._has_items_software]))
         tree.put("format", FORMAT, tree.places["format"] if tree.get("format") else Default.at(tree.place))
         if self.sections.chip and "chip.execution" not in knobs:
             tree["chip"] = with_generation(tree["chip"])
@@ -130,6 +136,8 @@ class Spec:
         data = {key: to_python(tree[key]) for key in Sections.model_fields if tree.get(key) is not None}
         for holder, plain in ((tree, data), (tree.get("chip") or {}, data.get("chip", {}))):
             plain |= {key: standing_alone(holder[key]) for key in ("generation", *PROFILES) if holder.get(key)}
+        for item, plain in zip(tree.get("workloads") or (), data.get("workloads", ()), strict=True):
+            plain |= {"software": standing_alone(item["software"])} if name_of(item.get("software")) else {}
         return data
 
     def __repr__(self) -> str:
@@ -155,8 +163,11 @@ class Spec:
             for key, pins in (("plan", item.plan), ("requests", item.requests), ("mapping", item.mapping)):
                 given = {name: getattr(pins, name) for name in pins.model_fields_set}
                 own[key] = getattr(self.sections, key).model_copy(update=given)
+            single = alone(self.tree, written)
+            if item.software is not None:
+                own |= _with_software_of(single, item.name)
             members[item.name] = self.with_sections(self.sections.model_copy(update=own))
-            members[item.name].tree = alone(self.tree, written)
+            members[item.name].tree = single
         return members
 
     @property
@@ -270,6 +281,18 @@ def _completed(tree: Tree) -> Tree:
     if isinstance(tree.get("chip"), Tree):
         complete["chip"] = complete_chip(tree["chip"])
     return complete
+
+
+def _with_software_of(single: Tree, name: str) -> dict[str, Any]:
+    """One item's software, and the links whose defaults follow it."""
+    stack = with_defaults(single)
+    for key in stack.keys() - set(PROFILES):
+        del stack[key]
+    try:
+        sections = validate(Sections, _completed(stack))
+    except SpecError as error:
+        raise type(error)(str(error).replace("`software", f"`workloads.{name}.software")) from None
+    return {key: getattr(sections, key) for key in ("software", "scale_up", "scale_out")}
 
 
 def _item_with_layers_read(item: Tree) -> Tree:

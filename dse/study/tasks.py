@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from dse.inference.serving.decoder import writes_text
 from dse.study import forward, served
 from dse.study.inference import infer_workload
-from dse.study.mapped import MapResult
 from dse.study.mapping import map_workload
 from dse.study.result import Result
 from dse.study.spec import Spec
@@ -19,8 +19,8 @@ class _Task(NamedTuple):
     is_proven: Callable[[Any], bool] = lambda _: True  # whether a result's searches all ran to their end
 
 
-def _has_no_gap(result: MapResult) -> bool:
-    return not any(layer.gap for layer in result.layers)
+def _has_no_gap(result: Result) -> bool:
+    return not any(layer.gap for layer in getattr(result, "layers", ()))
 
 
 _SYSTEM = ("price_usd", "power_w", "area_mm2")
@@ -32,8 +32,30 @@ _TRAINING = (
 TASKS = {
     "map": _Task(map_workload, ("time_s", "energy_j", "edp_j_s", "macs", "utilisation", *_SYSTEM), _has_no_gap),
     "train": _Task(partial(train_workload, layouts=1), (*_TRAINING, *_SYSTEM)),
-    "infer": _Task(infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *_SYSTEM)))),
+    "infer": _Task(infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *_SYSTEM))), _has_no_gap),
 }
+# `infer` runs a network forward, or serves a model: to clients that wait their turn, or as requests arrive.
+Kind = Literal["map", "train", "forward", "clients", "arrivals"]
+
+
+def kind_of(spec: Spec) -> Kind:
+    if spec.task != "infer":
+        return "train" if spec.task == "train" else "map"
+    if not writes_text(spec.workload):
+        return "forward"
+    return "arrivals" if spec.sections.requests.per_second or spec.sections.requests.trace else "clients"
+
+
+def reported_metrics(spec: Spec) -> tuple[str, ...]:
+    """Those of its task's that this one workload can have."""
+    if (kind := kind_of(spec)) in TASKS:
+        return TASKS[kind].metrics
+    own = forward.METRICS if kind == "forward" else served.METRICS
+    return (*(name for name in own if kind == "arrivals" or not needs_arrivals(name)), *_SYSTEM)
+
+
+def needs_arrivals(metric: str) -> bool:
+    return metric.startswith(("p50_", "p99_")) or metric in ("load", "evictions", "rejected_requests")
 
 
 def metric_names(spec: Spec) -> list[str]:

@@ -12,8 +12,10 @@ from dse.inference.serving.requests import Requests
 from dse.spec.errors import closest, suggest
 from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS
+from dse.spec.merge import merge
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import Tree, fold, name_of
+from dse.study.default_profiles import with_defaults
 from dse.study.mapping_options import MappingOptions
 from dse.workload.families import FAMILIES, AnyWorkload, Workload
 from dse.workload.readers import with_layers
@@ -40,6 +42,7 @@ class Item(SpecModel):
     plan: ServingPins = ServingPins()
     requests: Requests = Requests()
     mapping: MappingOptions = MappingOptions()
+    software: Any = Field(None, description="checked with the rest of the spec, as it may only change the spec's")
     workload: Any = Field(None, description="all the other keys")
 
 
@@ -85,6 +88,11 @@ def alone(tree: Tree, item: Tree) -> Tree:
     for key in ("task", "plan", "requests", "mapping"):
         if (own := item.get(key)) is not None:
             single.put(key, _over(tree.get(key), own), item.places[key])
+    if (software := item.get("software")) is not None:
+        if isinstance(software, Tree) and "name" not in software:  # no whole profile, but changes to the spec's
+            shared = with_defaults(tree, ["software"])["software"]
+            software = merge(shared, software) if isinstance(shared, Tree) else shared
+        single.put("software", software, item.places["software"])
     return single
 
 
