@@ -1,6 +1,7 @@
 # Software: the serving engine of `general`, which is the one to name
 #
-# The constants under `starts` are fitted to vLLM, TensorRT-LLM and SGLang together. The rest are vLLM's defaults.
+# The constants under `starts` are fitted to vLLM, TensorRT-LLM and SGLang together. The rest are the defaults of
+# vLLM's server on an H100.
 format: 1
 software:
   name: general_serving

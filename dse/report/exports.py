@@ -22,6 +22,7 @@ from dse.spec.errors import SpecError
 from dse.spec.writer import dump_yaml
 from dse.study.mapped import MapResult, mapped_spec
 from dse.study.result import Result
+from dse.study.served import ServingResult
 from dse.study.training import TrainResult
 
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")
@@ -65,7 +66,7 @@ def _write_rows(rows: list[dict[str, Any]], path: Path) -> None:
 
 def export_result(result: Result, path: Path) -> None:
     suffix = _suffix(type(result), path)
-    if isinstance(result, Prediction | Calibration):
+    if isinstance(result, Prediction | Calibration | ServingResult):
         check_not_input(path, result.inputs)
     if suffix in PLOT_SUFFIXES and isinstance(result, Prediction | Calibration):
         write_plot(result.points, path)
