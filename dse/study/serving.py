@@ -98,6 +98,10 @@ def serving_result(
         "devices_used": plan.devices,
         "devices_idle": system.devices - plan.devices,
     }
+    # More replicas leave these as they are, and so rounding must not put the smaller system on a front.
+    metrics |= {
+        name: float(f"{metrics[name]:.12g}") for name in ("token_cost_usd", "token_energy_j", "device_tokens_per_s")
+    }
     return ServingResult(
         metrics={name: metrics[name] for name in METRICS if name in metrics} | system_metrics(system),
         parts=parts | {"price_usd": system.prices_usd},
