@@ -33,7 +33,7 @@ from dse.spec.loader import Setting
 from dse.spec.tree import Place
 from dse.study.collective import CollectiveResult, Sweep, run_collective
 from dse.study.comparison import compare_systems
-from dse.study.comparison.result import Comparison
+from dse.study.comparison.result import Comparison, Comparisons
 from dse.study.comparison.systems import read_sides
 from dse.study.forward import ForwardResult
 from dse.study.inference import infer_workload
@@ -142,10 +142,11 @@ def compare(
     workload: Source | None = None,
     set: _Changes = None,
     labels: Sequence[str] | None = None,
-) -> Comparison:
+) -> Comparison | Comparisons:
     """Two or more systems on the same work: each at its own best plan and precision, and all at one configuration.
 
     A path in `set` changes them all, and `SYSTEM:PATH` one, named by its label or by its place from 1.
+    A spec's several `workloads` are compared one by one.
     """
     sources: list[Any] = [one for each in specs for one in (each if isinstance(each, list | tuple) else [each])]
     return compare_systems(read_sides(sources, labels, workload, set))

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from rich.table import Table
 
 from dse.report.text import as_seconds, print_blocks, table
-from dse.study.comparison.result import Comparison, Entry
+from dse.spec.writer import printable
+from dse.study.comparison.result import Comparison, Comparisons, Entry
 from dse.study.metrics import format_metric
 
 
@@ -28,7 +29,15 @@ def _per_million(usd: float) -> str:
 _LINES = {
     **{f"device_{unit}s_per_s": _Line(f"{unit}s/s per device", max, "Fastest") for unit in ("token", "sample")},
     "time_s": _Line("time", min, "Fastest"),
+    "latency_s": _Line("latency", min, "Fastest"),
     **{f"{unit}s_per_s": _Line(f"{unit}s/s") for unit in ("token", "sample")},
+    "token_time_s": _Line("time per token served"),
+    "e2e_s": _Line("time end to end"),
+    "ttft_s": _Line("time to first token"),
+    "p99_ttft_s": _Line("  P99"),
+    "tpot_s": _Line("time per further token"),
+    "p99_tpot_s": _Line("  P99"),
+    "load": _Line("load"),
     "step_time_s": _Line("step time"),
     "mfu": _Line("MFU"),
     "utilisation": _Line("utilisation"),
@@ -44,13 +53,18 @@ _LINES = {
     "area_mm2": _Line("area", min, "Smallest"),
     "price_usd": _Line("price", min, "Lowest price"),
 }
-_LEFT_OUT = {"train": ("energy_j",), "map": ("samples_per_s",)}
+# By the metric whose gap is split. Where requests arrive by themselves, they set the throughput.
+_LEFT_OUT = {"step_time_s": ("energy_j",), "time_s": ("samples_per_s",), "latency_s": ("sample_energy_j",)}
+_LEFT_OUT |= {"e2e_s": ("device_tokens_per_s", "token_time_s")}
 _PARTS = {"plan": "plan and precision"}
 _PLAIN = {"cp": 1, "ep": 1, "virtual_stages": 1, "schedule": "1f1b", "offload": "none", "sequence_parallel": False}
 _PLAIN |= {"order": "tp_dp_pp", "recompute": "none"}
 _UNSHOWN = ("expert_tp", "zero_group", "stages", "recomputed")
 _SIZES = {"devices": "{:,} devices", "global_batch": "global batch {:,}", "batch": "batch {:,}"}
 _SIZES |= {"seq_len": "sequence length {:,}", "objective": "mapped for {}"}
+_SIZES |= {"prompt_tokens": "{:,} prompt tokens", "output_tokens": "{:,} output tokens", "trace": "the trace {}"}
+_SIZES |= {"per_second": "{:,g} requests a second", "max_ttft": "first token within {:g} s"}
+_SIZES |= {"max_tpot": "further ones within {:g} s"}
 _TIE = 0.005
 
 
@@ -66,8 +80,20 @@ class _Notes:
         return f"[{','.join(map(str, sorted(cited)))}]" if cited else ""
 
 
-def print_comparison(result: Comparison) -> None:
-    notes = _Notes()
+def print_comparison(result: Comparison | Comparisons) -> None:
+    notes, blocks = _Notes(), list[str | Table]()
+    if isinstance(result, Comparisons):
+        for name, each in result.workloads.items():
+            blocks += [f"== {printable(name)} (task {each.task}) ==", *_blocks(each, notes)]
+    else:
+        blocks += _blocks(result, notes)
+    if notes.numbers:
+        reasons = (f"  [{number}] {why}" for why, number in notes.numbers.items())
+        blocks.append("\n".join(["No measurement backs what is marked:", *reasons]))
+    print_blocks(*blocks)
+
+
+def _blocks(result: Comparison, notes: _Notes) -> list[str | Table]:
     blocks: list[str | Table] = ["\n".join(_terms(result))]
     if verdict := list(_verdict(result, notes)):
         blocks.append(table(("",) * 4, verdict, left=4))
@@ -80,16 +106,13 @@ def print_comparison(result: Comparison) -> None:
         blocks.append(f"That is, {result.identical_rule}.")
     else:
         blocks.append(f"No identical configuration: {result.identical_rule}.")
-    if notes.numbers:
-        reasons = (f"  [{number}] {why}" for why, number in notes.numbers.items())
-        blocks.append("\n".join(["No measurement backs what is marked:", *reasons]))
-    print_blocks(*blocks)
+    return blocks
 
 
 def _terms(result: Comparison) -> Iterator[str]:
     shared = ", ".join(_SIZES.get(key, "{}").format(value) for key, value in result.equal.items())
     if shared:
-        yield f"Equal for all: {shared}."
+        yield f"Equal for all: {shared.replace(', 1 devices', ', 1 device')}."
     if result.equalised:
         yield f"To that end, {'; '.join(result.equalised)}."
     if result.unequal:
@@ -97,8 +120,11 @@ def _terms(result: Comparison) -> Iterator[str]:
 
 
 def _lines(result: Comparison, entry: Entry) -> dict[str, _Line]:
-    left_out = _LEFT_OUT.get(result.task, ())
-    return {name: line for name, line in _LINES.items() if name in entry.metrics and name not in left_out}
+    left_out = _LEFT_OUT.get(result.time_metric, ())
+    lines = {name: line for name, line in _LINES.items() if name in entry.metrics and name not in left_out}
+    if result.time_metric == "e2e_s":
+        return {"e2e_s": lines.pop("e2e_s")._replace(best=min, winner="Fastest")} | lines
+    return lines
 
 
 def _verdict(result: Comparison, notes: _Notes) -> Iterator[tuple[str, ...]]:

@@ -8,33 +8,57 @@ from typing import Any
 
 from dse.spec.errors import InfeasibleError, NoneFoundError, SpecError
 from dse.study.comparison.gap import ASPECTS, aspect_parts_s
-from dse.study.comparison.mapping import MAPPING
-from dse.study.comparison.result import Comparison, Entry
+from dse.study.comparison.items import sides_by_workload
+from dse.study.comparison.mapping import FORWARD, MAPPING
+from dse.study.comparison.result import Comparison, Comparisons, Entry
+from dse.study.comparison.serving import ARRIVALS, CLIENTS
 from dse.study.comparison.systems import (
     Side,
     blamed,
     differences,
     with_equal_devices,
+    with_one_load,
     with_one_objective,
     with_one_workload,
 )
 from dse.study.comparison.task import ComparedTask, Outcome
 from dse.study.comparison.training import TRAINING
-from dse.study.metrics import Task
 from dse.study.spec import Spec
+from dse.study.tasks import Kind, kind_of
 
-_TASKS: dict[Task, ComparedTask[Any]] = {"train": TRAINING, "map": MAPPING}
+_TASKS: dict[Kind, ComparedTask[Any]] = {
+    "train": TRAINING,
+    "map": MAPPING,
+    "forward": FORWARD,
+    "clients": CLIENTS,
+    "arrivals": ARRIVALS,
+}
+_SERVED = {"clients", "arrivals"}
 _ROUNDING = 1e-12
 
 _Outcomes = dict[str, Outcome[Any]]  # by label, of the feasible systems
 _Parts = dict[str, dict[str, float]]
 
 
-def compare_systems(sides: Sequence[Side]) -> Comparison:
+def compare_systems(sides: Sequence[Side]) -> Comparison | Comparisons:
+    by_workload = sides_by_workload(sides)
+    if len(by_workload) < 2:
+        return _compared(next(iter(by_workload.values()), sides))
+    found = {}
+    for name, own in by_workload.items():
+        try:
+            found[name] = _compared(own)
+        except (InfeasibleError, SpecError) as error:
+            error.args = (f"for `{name}`, {error}",)
+            raise
+    return Comparisons.of(found)
+
+
+def _compared(sides: Sequence[Side]) -> Comparison:
     specs, equalised = _equalised(sides)
-    name = next(iter(specs.values())).task
-    task = _TASKS[name]
-    unequal = tuple(differences(specs, task.shares_devices))
+    first = next(iter(specs.values()))
+    name, task = first.task, _TASKS[kind_of(first)]
+    unequal = tuple(differences(specs, task.shares_devices, kind_of(first) in _SERVED))
     own, reasons = _own_bests(task, specs)
     same, rule = _at_one_configuration(task, {label: specs[label] for label in own}, bool(unequal))
     # The search refines only its finalists, so another system's plan is now and then a little faster.
@@ -73,16 +97,20 @@ def compare_systems(sides: Sequence[Side]) -> Comparison:
 
 
 def _equalised(sides: Sequence[Side]) -> tuple[dict[str, Spec], list[str]]:
+    taken = [note for side in sides for note in side.notes]
     sides, notes = with_one_workload(sides)
     specs = [side.load() for side in sides]
     if len({spec.task for spec in specs}) > 1:
         tasks = ", ".join(f"{side.label} has `{spec.task}`" for side, spec in zip(sides, specs, strict=True))
-        raise SpecError(f"the systems' tasks differ ({tasks}); to compare their chips alone, pass `--set task=map`")
-    if specs[0].task not in _TASKS:
-        raise SpecError(f"`task: {specs[0].task}` cannot be compared; use {' or '.join(_TASKS)}")
-    sides, resized = with_equal_devices(sides) if _TASKS[specs[0].task].shares_devices else (sides, [])
+        mend = "to compare their chips alone, pass `--set task=map`"
+        mend = "pass `--set task=infer`" if any(spec.task == "infer" for spec in specs) else mend
+        raise SpecError(f"the systems' tasks differ ({tasks}); {mend}")
+    if len(are_served := {kind_of(spec) in _SERVED for spec in specs}) > 1:
+        raise SpecError("a language model that is served cannot be compared with a forward pass; give all one workload")
+    sides, asked = with_one_load(sides) if True in are_served else (sides, [])
+    sides, resized = with_equal_devices(sides) if _TASKS[kind_of(specs[0])].shares_devices else (sides, [])
     sides, remapped = with_one_objective(sides, specs)
-    return {side.label: side.load() for side in sides}, [*notes, *resized, *remapped]
+    return {side.label: side.load() for side in sides}, [*taken, *notes, *asked, *resized, *remapped]
 
 
 def _own_bests(task: ComparedTask[Any], specs: Mapping[str, Spec]) -> tuple[_Outcomes, dict[str, str]]:
@@ -147,7 +175,7 @@ def _entry(
         rest_s = gap_s - fsum(parts_s.values())
         parts_s = parts_s | {"plan": rest_s if abs(rest_s) > _ROUNDING * time_s else 0.0}
     unbacked = {task.time_metric: _reasons([outcome], ASPECTS)}
-    unbacked |= {name: reasons for name, reasons in outcome.unbacked.items() if name not in ASPECTS}
+    unbacked |= {name: (*unbacked.get(name, ()), *why) for name, why in outcome.unbacked.items() if name not in ASPECTS}
     for part in (part for part, seconds in parts_s.items() if seconds or part != "plan"):
         pair, aspects = (outcomes, ASPECTS) if part == "plan" else (split_at, (part,))
         unbacked[part] = _reasons([pair[first], pair[label]], aspects)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dse.hardware.chip import Chip
 from dse.spec.catalogue import shipped
@@ -17,6 +17,15 @@ from dse.study.spec import Spec
 
 ENERGY = "energies come from the technology model, and no fit measures energy"
 _NARROW: tuple[KernelKind, ...] = ("narrow_gemm", "narrow_convolution")
+
+# The section of the software that a run reads besides its kernels, and the rows to which that is fitted.
+Section = Literal["training", "serving", "inference", "kernels"]
+_ROWS: dict[Section, str] = {
+    "training": "training runs",
+    "serving": "serving runs",
+    "inference": "whole networks",
+    "kernels": "kernels",
+}
 
 
 class _Record(NamedTuple):
@@ -51,8 +60,10 @@ def _no_fit(key: str, record: _Record) -> Iterator[str]:
         yield f"`{key}: {record.name}` was fitted with another `{record.changed[0]}`"
 
 
-def unbacked_aspects(spec: Spec, kinds: Collection[KernelKind], trains: bool) -> dict[str, tuple[str, ...]]:
-    """For a run of these kernels: the reasons for each aspect that has any."""
+def unbacked_aspects(
+    spec: Spec, kinds: Collection[KernelKind], section: Section, talks: bool = False
+) -> dict[str, tuple[str, ...]]:
+    """For a run of these kernels, which `talks` if it uses the network: the reasons for each aspect that has any."""
     chip, tree = spec.silicon.chip, with_defaults(spec.tree)
     if chip.generation:
         kernels = tuple(chip_doubts(spec, kinds, ()))
@@ -63,8 +74,8 @@ def unbacked_aspects(spec: Spec, kinds: Collection[KernelKind], trains: bool) ->
     reasons = {
         "compute": kernels,
         "memory": streams,
-        "communication": tuple(why for key in used if trains for why in _no_fit(key, _record(tree.get(key)))),
-        "software": tuple(_software_doubts(spec, tree, kinds, trains)),
+        "communication": tuple(why for key in used if talks for why in _no_fit(key, _record(tree.get(key)))),
+        "software": tuple(_software_doubts(spec, tree, kinds, section)),
     }
     return {aspect: found for aspect, found in reasons.items() if found}
 
@@ -83,15 +94,20 @@ def _kin(chip: Chip, tree: Tree) -> set[str]:
     return {fold(chip.name), *fitted, *alike}
 
 
-def _software_doubts(spec: Spec, tree: Tree, kinds: Collection[KernelKind], trains: bool) -> Iterator[str]:
+def _section_of(fit: Fit) -> Section:
+    moved = {start.constant.partition(".")[0] for start in fit.starts}
+    return next((section for section in _ROWS if section in moved), "kernels")
+
+
+def _software_doubts(spec: Spec, tree: Tree, kinds: Collection[KernelKind], section: Section) -> Iterator[str]:
     chip, record = spec.silicon.chip, _record(tree["software"])
     if found := list(_no_fit("software", record)):
         yield from found
         return
     kin = _kin(chip, tree)
-    fits = [fit for fit in record.own if trains == any("training." in start.constant for start in fit.starts)]
+    fits = [fit for fit in record.own if _section_of(fit) == section]
     covers = [cover for fit in fits for cover in fit.covers if fold(cover.chip) in kin]
-    name, rows = f"`software: {record.name}`", "training runs" if trains else "kernels"
+    name, rows = f"`software: {record.name}`", _ROWS[section]
     if not fits:
         yield f"{name} was never fitted to {rows}"
     elif not any(fit.covers for fit in fits):

@@ -58,7 +58,7 @@ def mixed(first: Spec, other: Spec, taken: Collection[str]) -> Spec:
         "mapping": compute.sections.mapping,
         "software": software.sections.software,
     }
-    kept = {key: getattr(first.sections, key) for key in ("workload", "plan", "explore")}
+    kept = {key: getattr(first.sections, key) for key in ("workload", "task", "requests", "plan", "explore")}
     return communication.with_sections(communication.sections.model_copy(update=parts | kept))
 
 

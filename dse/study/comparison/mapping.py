@@ -1,30 +1,37 @@
-"""Comparing single chips: each at its best precision, and all at one. Every chip takes its own best mappings."""
+"""Comparing single chips, by layers or by a forward pass: each at its best precision, and all at one.
+
+Every chip takes its own best mappings.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from dse.hardware.running import running
 from dse.spec.errors import InfeasibleError
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
-from dse.study.comparison.task import ComparedTask, Outcome, pinned_precisions
+from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
+from dse.study.forward import ForwardResult, run_forward
 from dse.study.mapped import MapResult
 from dse.study.mapping import map_workload
 from dse.study.result import as_run, precisions_on_chip
 from dse.study.spec import Spec
-from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
-
-_METRIC_OF = {"latency": "time_s", "energy": "energy_j", "edp": "edp_j_s"}
+from dse.workload.precision import PrecisionName, nearest_precision
 
 
 def _sizes(spec: Spec) -> dict[str, Any]:
-    sizes = {"batch": spec.workload.batch, "objective": spec.objective("map")}
+    sizes = {"batch": spec.workload.batch, "objective": spec.objective(spec.task)}
     return sizes | ({"seq_len": tokens} if (tokens := spec.workload.graph.tokens_per_sample) else {})
 
 
-def _mapped(spec: Spec, precision: PrecisionName) -> MapResult:
+def _mapped(spec: Spec, precision: PrecisionName) -> MapResult | ForwardResult:
     workload = spec.workload.model_copy(update={"precision": precision})
-    return map_workload(spec.with_sections(spec.sections.model_copy(update={"workload": workload})))
+    return (map_workload if spec.task == "map" else run_forward)(with_changed(spec, workload=workload))
+
+
+def _time_s(metrics: dict[str, float]) -> float:
+    return metrics["time_s" if "time_s" in metrics else "latency_s"]
 
 
 def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
@@ -33,20 +40,18 @@ def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
     graph = as_run(spec.workload.graph, running(spec.silicon, spec.software, precision))
     kinds = {kernel_kind(layer.op, precision) for block in graph.blocks for layer in block.layers}
     stated = {"area_mm2": estimate_doubts(spec, "area"), "price_usd": estimate_doubts(spec, "price")}
-    unbacked = unbacked_aspects(spec, kinds, trains=False) | {"energy_j": (ENERGY,)}
+    unbacked = unbacked_aspects(spec, kinds, "kernels" if spec.task == "map" else "inference")
+    unbacked |= {metric: (ENERGY,) for metric in ("energy_j", "sample_energy_j") if metric in result.metrics}
     unbacked |= {metric: reasons for metric, reasons in stated.items() if reasons}
-    metrics = {"samples_per_s": spec.workload.batch / result.metrics["time_s"]} | result.metrics
+    metrics = {"samples_per_s": spec.workload.batch / _time_s(result.metrics)} | result.metrics
     return Outcome(precision, {"precision": precision}, metrics, unbacked, result.warnings)
 
 
 def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
-    """The workload's, and the nearest of each narrower width. Given mappings were made for the first."""
-    wanted, offered = spec.workload.precision, spec.silicon.chip.compute
-    if (pinned := pinned_precisions(spec)) or spec.sections.mapping.layers:
-        return pinned or (wanted,)
-    width = WORD_BYTES[nearest_precision(wanted, offered)]
-    narrower = sorted({WORD_BYTES[name] for name in offered if WORD_BYTES[name] < width}, reverse=True)
-    return wanted, *(nearest_precision(wanted, [n for n in offered if WORD_BYTES[n] == size]) for size in narrower)
+    """Given mappings were made for the workload's."""
+    if spec.task == "map" and spec.sections.mapping.layers:
+        return pinned_precisions(spec) or (spec.workload.precision,)
+    return inference_precisions(spec)
 
 
 def _best(spec: Spec) -> Outcome[PrecisionName]:
@@ -58,7 +63,12 @@ def _best(spec: Spec) -> Outcome[PrecisionName]:
             errors.append(error)
     if not outcomes:
         raise errors[-1]
-    return min(outcomes, key=lambda outcome: outcome.metrics[_METRIC_OF[spec.objective("map")]])
+
+    def loss(outcome: Outcome[PrecisionName]) -> float:
+        time_s, energy_j = _time_s(outcome.metrics), outcome.metrics["energy_j"]
+        return {"latency": time_s, "energy": energy_j, "edp": time_s * energy_j}[spec.objective(spec.task)]
+
+    return min(outcomes, key=loss)
 
 
 def _identical(specs: Sequence[Spec]) -> list[Outcome[PrecisionName]]:
@@ -84,5 +94,6 @@ MAPPING = ComparedTask(
     best=_best,
     identical=_identical,
     rule="of the precisions that every chip has, the nearest to the workload's",
-    time_s=lambda spec, precision: _mapped(spec, precision).metrics["time_s"],
+    time_s=lambda spec, precision: _time_s(_mapped(spec, precision).metrics),
 )
+FORWARD = replace(MAPPING, time_metric="latency_s")

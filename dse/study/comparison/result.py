@@ -71,3 +71,36 @@ class Comparison(Result):
             return ", ".join(f"{each.system} {time}" for each, time in zip(entries, shown, strict=True)) or "none"
 
         return f"Comparison({self.time_metric}: own best {times(self.own_best)}; identical {times(self.identical)})"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Comparisons(Result):
+    """One for each of a spec's `workloads`. `metrics` and `parts` are named as in `SYSTEM.own_best.WORKLOAD.METRIC`."""
+
+    workloads: dict[str, Comparison]
+
+    @classmethod
+    def of(cls, workloads: dict[str, Comparison]) -> "Comparisons":
+        def flat(key: str) -> dict[str, Any]:
+            paths = ((name, *item) for name, each in workloads.items() for item in getattr(each, key).items())
+            return {f".{name}.".join(path.rsplit(".", 1)): value for name, path, value in paths}
+
+        warnings = (
+            text
+            if all(text in each.warnings for each in workloads.values()) or text.startswith(name)
+            else f"{name}: {text}"
+            for name, own in workloads.items()
+            for text in own.warnings
+        )
+        return cls(
+            metrics=flat("metrics"), parts=flat("parts"), warnings=tuple(dict.fromkeys(warnings)), workloads=workloads
+        )
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"workload": name} | row for name, each in self.workloads.items() for row in each.rows()]
+
+    def _details(self) -> dict[str, Any]:
+        return {"workloads": {name: each.to_dict() for name, each in self.workloads.items()}}
+
+    def __repr__(self) -> str:
+        return f"Comparisons({', '.join(f'{name}={each!r}' for name, each in self.workloads.items())})"

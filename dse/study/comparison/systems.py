@@ -6,8 +6,9 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from dse.inference.serving.requests import Requests
 from dse.spec.errors import MismatchError, SpecError, suggest
-from dse.spec.paths import same_path
+from dse.spec.paths import is_within, same_path
 from dse.spec.tree import fold
 from dse.study.spec import LoadedSpec, Source, Spec, load_spec
 
@@ -23,6 +24,7 @@ class Side:
     source: Source
     workload: Source | None
     changes: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what it has taken from another system
 
     def load(self) -> Spec:
         try:
@@ -121,6 +123,24 @@ def with_one_workload(sides: Sequence[Side]) -> tuple[list[Side], list[str]]:
     return equal, notes
 
 
+def with_one_load(sides: Sequence[Side]) -> tuple[list[Side], list[str]]:
+    """The first `requests` that any spec states, before `--set` changes them."""
+
+    def before_changes(side: Side) -> Spec:
+        kept = {path: value for path, value in side.changes.items() if not is_within(path, "requests")}
+        return replace(side, changes=kept).load()
+
+    specs = [before_changes(side) for side in sides]
+    if not (stated := [(side, spec) for side, spec in zip(sides, specs, strict=True) if spec.tree.get("requests")]):
+        return list(sides), []
+    (giver, given), equal, notes = stated[0], [], []
+    for side, spec in zip(sides, specs, strict=True):
+        is_kept = side.sets("requests") or dict(spec.sections.requests) == dict(given.sections.requests)
+        equal.append(side if is_kept else side.changed("requests", given.tree["requests"]))
+        notes += [] if is_kept else [f"{side.label} takes the requests of {giver.label}"]
+    return equal, notes
+
+
 def with_equal_devices(sides: Sequence[Side]) -> tuple[list[Side], list[str]]:
     """The fewest that any spec has and all the networks can make. A side whose `devices` is set keeps it."""
     counts = {side.label: side.load().system.devices for side in sides if not side.sets("devices")}
@@ -166,7 +186,7 @@ def _work(spec: Spec) -> dict[str, Any]:
     return spec.workload.model_dump(exclude=_NOT_WORK, warnings=False)
 
 
-def differences(specs: Mapping[str, Spec], of_devices: bool) -> Iterator[str]:
+def differences(specs: Mapping[str, Spec], of_devices: bool, of_requests: bool) -> Iterator[str]:
     """What is still unequal in the work, and in the devices that share it."""
 
     def listed(values: Sequence[Any]) -> str:
@@ -174,6 +194,9 @@ def differences(specs: Mapping[str, Spec], of_devices: bool) -> Iterator[str]:
 
     if of_devices and len(set(counts := [spec.system.devices for spec in specs.values()])) > 1:
         yield f"`devices` differs: {listed(counts)}"
+    for key in Requests.model_fields if of_requests else ():
+        if len(set(asked := [getattr(spec.sections.requests, key) for spec in specs.values()])) > 1:
+            yield f"`requests.{key}` differs: {listed(['none' if each is None else each for each in asked])}"
     first, *others = works = [_work(spec) for spec in specs.values()]
     if len(set(names := [spec.workload.name for spec in specs.values()])) > 1 and any(first != w for w in others):
         yield f"`workload` differs: {listed(names)}"

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from dse.spec.errors import InfeasibleError
 from dse.spec.paths import place_at
+from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
-from dse.workload.precision import PrecisionName
+from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
 
 Choice = TypeVar("Choice")  # what a system is free to choose, such as a plan
 
@@ -36,3 +38,33 @@ def pinned_precisions(spec: Spec) -> tuple[PrecisionName, ...]:
     place = place_at(spec.tree, "workload.precision")
     is_set = place is not None and place.source.startswith("--set")
     return spec.sections.plan.precision or ((spec.workload.precision,) if is_set else ())
+
+
+def inference_precisions(spec: Spec) -> tuple[PrecisionName, ...]:
+    """The workload's, and the nearest of each narrower width."""
+    wanted, offered = spec.workload.precision, spec.silicon.chip.compute
+    if pinned := pinned_precisions(spec):
+        return pinned
+    width = WORD_BYTES[nearest_precision(wanted, offered)]
+    narrower = sorted({WORD_BYTES[name] for name in offered if WORD_BYTES[name] < width}, reverse=True)
+    return wanted, *(nearest_precision(wanted, [n for n in offered if WORD_BYTES[n] == size]) for size in narrower)
+
+
+def shared_precisions(
+    specs: Sequence[Spec], precisions: Callable[[Spec], tuple[PrecisionName, ...]], trains: bool = False
+) -> tuple[PrecisionName, ...]:
+    """A system whose precision is not pinned will also run in another's, such as fp16 for bf16."""
+    own = [precisions_on_chip(spec.silicon.chip, precisions(spec), trains)[0] for spec in specs]
+    allowed = [
+        each if pinned_precisions(spec) else spec.silicon.chip.compute for spec, each in zip(specs, own, strict=True)
+    ]
+    shared = [
+        name for name in WORD_BYTES if any(name in each for each in own) and all(name in each for each in allowed)
+    ]
+    if not shared:
+        raise InfeasibleError("no precision is open to all the systems")
+    return tuple(shared)
+
+
+def with_changed(spec: Spec, **sections: Any) -> Spec:
+    return spec.with_sections(spec.sections.model_copy(update=sections))

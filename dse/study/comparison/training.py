@@ -10,7 +10,7 @@ import numpy as np
 from dse.spec.errors import InfeasibleError
 from dse.study.collective import network_of
 from dse.study.comparison.evidence import ENERGY, cost_doubts, unbacked_aspects
-from dse.study.comparison.task import ComparedTask, Outcome, pinned_precisions
+from dse.study.comparison.task import ComparedTask, Outcome, pinned_precisions, shared_precisions, with_changed
 from dse.study.coverage import kernel_kind
 from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
@@ -24,7 +24,7 @@ from dse.training.plans import Job, Plans
 from dse.training.platform import Platform
 from dse.training.search import fastest_plans
 from dse.training.step import score_steps
-from dse.workload.precision import WORD_BYTES, PrecisionName
+from dse.workload.precision import PrecisionName
 
 NOMINATED = 8  # layouts, by each system
 _KEPT = ("step_time_s", "mfu", "devices_used", "peak_memory_bytes")
@@ -73,7 +73,7 @@ def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
 
 
 def _outcome(spec: Spec, pins: Pins, advises: bool = True) -> Outcome[Plan]:
-    result = train_workload(spec.with_sections(spec.sections.model_copy(update={"plan": pins})), 1, advises)
+    result = train_workload(with_changed(spec, plan=pins), 1, advises)
     workload, found, devices = spec.workload, result.metrics, spec.system.devices
     tokens = workload.graph.tokens_per_sample
     unit = "token" if tokens else "sample"
@@ -88,7 +88,7 @@ def _outcome(spec: Spec, pins: Pins, advises: bool = True) -> Outcome[Plan]:
         **{name: found[name] for name in _OF_THE_RUN},
     }
     ops = (layer.op for block in result._setup.job.graph.blocks for layer in block.layers)
-    unbacked = unbacked_aspects(spec, {kernel_kind(op, result.plan.precision) for op in ops}, trains=True)
+    unbacked = unbacked_aspects(spec, {kernel_kind(op, result.plan.precision) for op in ops}, "training", talks=True)
     unbacked |= {f"{unit}_cost_usd": cost_doubts(spec), f"{unit}_energy_j": (ENERGY,), "price_usd": cost_doubts(spec)}
     return Outcome(result.plan, result.plan.to_dict(), metrics, unbacked, result.warnings)
 
@@ -97,22 +97,8 @@ def _best(spec: Spec) -> Outcome[Plan]:
     return _outcome(spec, spec.sections.plan.model_copy(update={"precision": _precisions(spec)}))
 
 
-def _shared_precisions(specs: Sequence[Spec]) -> tuple[PrecisionName, ...]:
-    """A system whose precision is not pinned will also run in another's, such as fp16 for bf16."""
-    own = [precisions_on_chip(spec.silicon.chip, _precisions(spec), trains=True)[0] for spec in specs]
-    allowed = [
-        each if pinned_precisions(spec) else spec.silicon.chip.compute for spec, each in zip(specs, own, strict=True)
-    ]
-    shared = [
-        name for name in WORD_BYTES if any(name in each for each in own) and all(name in each for each in allowed)
-    ]
-    if not shared:
-        raise InfeasibleError("no precision is open to all the systems")
-    return tuple(shared)
-
-
 def _shared_pins(specs: Sequence[Spec]) -> Pins:
-    shared: dict[str, Any] = {"precision": _shared_precisions(specs)}
+    shared: dict[str, Any] = {"precision": shared_precisions(specs, _precisions, trains=True)}
     for key in (key for key in Pins.model_fields if key != "precision"):
         pinned = [getattr(spec.sections.plan, key) for spec in specs]
         if key == "schedule" and not any(pinned):
