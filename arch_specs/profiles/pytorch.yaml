@@ -14,11 +14,11 @@ software:
     fused_accumulation: false
   inference:
     fusion: none
-    cpu:
-      efficiency: 0.55
-      packing_passes: 1.0
-      filter_passes: 3.0
-      paging_passes: 5.0
+    cpu:                          # fitted to fp32 at batch 1 on one desktop processor
+      efficiency: 0.535
+      packing_passes: 0.896
+      filter_passes: 3.16
+      paging_passes: 5.08
   options:
     compile: {inference: {fusion: chains}}
     sync: {kernel_launch: 35 us}  # the host also waits for each call; assumed, within LLMCompass's floors of 13 to 53 us
@@ -55,6 +55,12 @@ software:
       source: huggingface/pytorch-image-models aa4b5850
       table: serving/networks.csv
       where: [phase=inference]
+      sha256: 0b362767bbfcaec3a52e1f8012c6f2db8b921efd769177f421af985eaa93c224
+      rows: 75
+      covers:
+        - {chip: Core i9-10940X, checksum: cc434a30, kernels: [fp32_gemm, fp32_convolution, attention, vector]}
+      mape: 0.07
+      mape_held_out: 0.084
       starts:
         {inference.cpu.efficiency: 0.7, inference.cpu.packing_passes: 1, inference.cpu.filter_passes: 2,
          inference.cpu.paging_passes: 2}

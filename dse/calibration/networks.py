@@ -127,7 +127,8 @@ _OF_KERNELS = (
     *(
         f"chip.generation.{path}"
         for path in (
-            *("waves.memory_efficiency", "vector.memory_efficiency", "attention.prefill.task_time"),
+            *("waves.memory_efficiency", "vector.memory_efficiency", "vector.port_efficiency.gelu"),
+            *("attention.balanced_side", "attention.prefill.task_time"),
             *("gemm.compute_efficiency", "gemm.balanced_side", "gemm.convolution.compute_share"),
             *("fp32_gemm.compute_efficiency", "fp32_gemm.convolution.compute_share"),
         )

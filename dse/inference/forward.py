@@ -54,6 +54,10 @@ class Program:
         return list(dict.fromkeys(layer.op for layer in self.layers))
 
     @cached_property
+    def has_epilogues(self) -> bool:
+        return any(layer.epilogue for layer in self.layers)
+
+    @cached_property
     def alike(self) -> tuple[list[int], NDArray[np.intp]]:
         """The first of each set of kernels that cost the same alone, and each kernel's set."""
         numbers: dict[tuple[Op, int, bool], tuple[int, int]] = {}
@@ -137,7 +141,7 @@ def work_of(
     if alone is None:
         alone = dict(zip(program.ops, map_ops(program.ops, machine, objective, method, padding, budget), strict=True))
     firsts, sets = program.alike
-    if keep or any(layer.epilogue for layer in program.layers):
+    if keep or program.has_epilogues:
         layers, _, weight_bytes = resident_costs(
             program.layers, machine, objective, method, padding, budget, alone, keep
         )
@@ -174,7 +178,7 @@ def _around(program: Program, index: int, machine: Machine) -> Iterator[tuple[in
         yield EPILOGUE, VectorOp("add", program.batch * kernel.epilogue_ops, 0, 0)
     if weights and program.autocast:
         yield CAST, VectorOp("move", weights, 2 * weights, weights)
-    if machine.generation and not machine.on_vector_cores and kind in (CONVOLUTION, GROUPED):
+    if machine.generation and not machine.on_vector_cores and kind != DEPTHWISE and gemm.taps > 1:
         yield LAYOUT, elementwise("move", gemm.inputs + gemm.outputs)
     if weights and not machine.generation:
         yield FILTER if gemm.taps > 1 else PACKING, elementwise("move", weights)

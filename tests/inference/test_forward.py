@@ -164,7 +164,7 @@ def test_a_network_that_does_not_fit_is_refused(workload, message):
 
 def test_the_mapping_objective_is_obeyed():
     def metrics(**mapping):
-        workload = {"layers": [{"op": "gemm", "m": 256, "n": 1024, "k": 1024}]}
+        workload = {"layers": [{"op": "gemm", "m": 300, "n": 1000, "k": 4096}]}
         return run_forward(load_spec({"chip": "h100_sxm", "workload": workload, "mapping": mapping})).metrics
 
     fastest, leanest = metrics(), metrics(objective="energy")
