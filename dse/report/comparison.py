@@ -54,8 +54,8 @@ _LINES = {
     "price_usd": _Line("price", min, "Lowest price"),
 }
 # By the metric whose gap is split. Where requests arrive by themselves, they set the throughput.
-_LEFT_OUT = {"step_time_s": ("energy_j",), "time_s": ("samples_per_s",), "latency_s": ("sample_energy_j",)}
-_LEFT_OUT |= {"e2e_s": ("device_tokens_per_s", "token_time_s")}
+_LEFT_OUT: dict[str, tuple[str, ...]] = {"step_time_s": ("energy_j",), "time_s": ("samples_per_s",)}
+_LEFT_OUT |= {"latency_s": ("sample_energy_j",), "e2e_s": ("device_tokens_per_s", "token_time_s")}
 _PARTS = {"plan": "plan and precision"}
 _PLAIN = {"cp": 1, "ep": 1, "virtual_stages": 1, "schedule": "1f1b", "offload": "none", "sequence_parallel": False}
 _PLAIN |= {"order": "tp_dp_pp", "recompute": "none"}

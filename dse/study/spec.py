@@ -34,7 +34,7 @@ from dse.study.origins import entries_of, rows_of, sources_of
 from dse.study.overrides import for_task, unvaried, with_workload
 from dse.study.question import Question
 from dse.study.trace_paths import with_whole_paths
-from dse.study.workloads import Items, ReadWorkload, TaskName, alone, workload_of
+from dse.study.workloads import ARRIVAL_KEYS, Items, ReadWorkload, TaskName, alone, workload_of
 from dse.workload.families import Workload
 from dse.workload.readers import read_spec_or_model, with_layers
 
@@ -163,6 +163,8 @@ class Spec:
             for key, pins in (("plan", item.plan), ("requests", item.requests), ("mapping", item.mapping)):
                 given = {name: getattr(pins, name) for name in pins.model_fields_set}
                 own[key] = getattr(self.sections, key).model_copy(update=given)
+            if any(getattr(item.requests, way) for way in ARRIVAL_KEYS):
+                own["requests"] = own["requests"].model_copy(update=item.requests.model_dump(include=set(ARRIVAL_KEYS)))
             single = alone(self.tree, written)
             if item.software is not None:
                 own |= _with_software_of(single, item.name)

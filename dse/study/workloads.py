@@ -21,6 +21,7 @@ from dse.workload.families import FAMILIES, AnyWorkload, Workload
 from dse.workload.readers import with_layers
 
 MAX_WORKLOADS = 64
+ARRIVAL_KEYS = ("trace", "per_second", "lockstep")  # of `requests`; an item's one replaces the spec's
 
 
 def _known_task(name: str) -> str:
@@ -88,6 +89,10 @@ def alone(tree: Tree, item: Tree) -> Tree:
     for key in ("task", "plan", "requests", "mapping"):
         if (own := item.get(key)) is not None:
             single.put(key, _over(tree.get(key), own), item.places[key])
+    if isinstance(own := item.get("requests"), Tree) and any(own.get(way) for way in ARRIVAL_KEYS):
+        single["requests"] = single["requests"].derive()
+        for way in set(ARRIVAL_KEYS) - own.keys():
+            single["requests"].pop(way, None)
     if (software := item.get("software")) is not None:
         if isinstance(software, Tree) and "name" not in software:  # no whole profile, but changes to the spec's
             shared = with_defaults(tree, ["software"])["software"]

@@ -120,6 +120,14 @@ def test_an_items_software_is_a_whole_profile_or_changes_to_the_specs(changes, a
     assert dse.infer(dse.load(BOTH, set=changes).to_dict()).metrics == expected
 
 
+def test_an_items_way_of_arriving_replaces_the_specs(tmp_path):
+    shared = {"requests": SHORT | {"trace": write_trace(tmp_path / "trace.csv")}}
+    spec = CLUSTER | shared | {"workloads": [SERVE | {"requests": {"per_second": 50}}]}
+    expected = dse.infer(SERVED | {"plan": SERVE["plan"], "requests": SHORT | {"per_second": 50}}).metrics
+    assert dse.infer(spec).metrics == expected
+    assert dse.Study(spec).evaluate([{}])[0].metrics["e2e_s"] == expected["e2e_s"]
+
+
 def test_a_derived_spec_replaces_an_items_software(tmp_path):
     (tmp_path / "both.yaml").write_text(yaml.safe_dump(BOTH))
     derived = {"base": str(tmp_path / "both.yaml"), "workloads": [{"name": "serve", "software": "ideal"}]}

@@ -126,7 +126,7 @@ CLIENTS = ComparedTask(
     sizes=_sizes,
     best=_best,
     identical=_identical_for_clients,
-    rule="of the plans that fit all the systems and keep to the limits, the one with the best geometric mean of throughputs",
+    rule="of the plans within every system's memory and limits, the one with the best geometric mean of throughputs",
     time_s=lambda spec, plan: _unlimited(spec, plan)["token_time_s"],
 )
 # Every system that keeps up delivers the same tokens, so they differ in latency.
