@@ -3,7 +3,11 @@ format: 1
 base: h100_cluster
 devices: 512
 workloads:
-  - {name: train, base: llama3_70b, task: train, global_batch: 1920, tokens: 1.4e12}    # 20 tokens a parameter
+  - name: train
+    base: llama3_70b
+    task: train
+    global_batch: 1920            # which every size of cluster below can share out
+    tokens: 1.4e12                # 20 a parameter
   - name: serve
     base: llama3_70b
     task: infer
