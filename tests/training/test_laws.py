@@ -92,6 +92,7 @@ OTHER_PLAN = {
     **{"schedule": "gpipe", "zero": 0, "zero_group": 2, "sequence_parallel": False, "recompute": "full"},
     **{"precision": "bf16", "order": "dp_tp_pp", "offload": "weights", "stages": [2, 4], "recomputed": [1]},
 }
+TESTED_APART = ("schedules", "balances_stages", "convolution_speed")
 OTHER_LOOP = {
     **{"dispatch_time": "20 us", "step_overhead": "2 ms", "flash_version": 1, "context_by": "all_to_all"},
     **{"fused_accumulation": False, "keeps_8bit_copies": True, "selective_keeps": "alternate_products"},
@@ -113,7 +114,7 @@ def test_every_key_of_a_plan_moves_the_time_or_the_memory(key):
     "path",
     [
         *(f"overlap.{key}" for key in Overlap.model_fields),
-        *(f"training.{key}" for key in TrainingLoop.model_fields if key not in ("schedules", "balances_stages")),
+        *(f"training.{key}" for key in TrainingLoop.model_fields if key not in TESTED_APART),
     ],
 )
 def test_every_setting_of_the_software_moves_the_time_or_the_memory(path):
