@@ -132,9 +132,15 @@ def train(spec: Source, *, workload: Source | None = None, set: _Changes = None)
 
 
 def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> ForwardResult | ServingResult:
-    """A network's latency and energy on one chip, or the best way to serve a language model the spec's `requests`."""
-    loaded = load_spec(spec, workload, set, task="infer")
-    return _with_build_warnings(infer_workload(loaded, in_detail=True), loaded)
+    """A network's latency and energy on one chip, or the best way to serve a language model the spec's `requests`.
+
+    Ctrl-C gives a network's best mappings so far, as the `result` of `dse.Interrupted`.
+    """
+    loaded, budget = load_spec(spec, workload, set, task="infer"), Budget()
+    result = _with_build_warnings(infer_workload(loaded, in_detail=True, budget=budget), loaded)
+    if budget.interrupted:
+        raise Interrupted(result)
+    return result
 
 
 def compare(

@@ -8,5 +8,5 @@ workload:
   heads: 32
   vocab: 51200
   global_batch: 2048
-  notes:
+  training_notes:
     - the budget of 300 billion tokens is assumed, after GPT-3

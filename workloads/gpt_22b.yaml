@@ -8,5 +8,5 @@ workload:
   heads: 64
   vocab: 51200
   global_batch: 4
-  notes:
+  training_notes:
     - the budget of 300 billion tokens is assumed, after GPT-3

@@ -9,5 +9,5 @@ workload:
   vocab: 51200
   global_batch: 2520
   tokens: 270e9
-  notes:
+  training_notes:
     - the budget of 270 billion tokens is assumed, after Megatron-Turing NLG

@@ -15,5 +15,5 @@ workload:
   tied_embeddings: true
   global_batch: 1024
   tokens: 2e12
-  notes:
+  training_notes:
     - the global batch is assumed, after NVIDIA's DGX Cloud benchmarks, and the budget of tokens after Llama 2's

@@ -8,5 +8,5 @@ workload:
   ffn_hidden: 28672
   heads: 64
   global_batch: 2048
-  notes:
+  training_notes:
     - the global batch is assumed, after the 405B model's

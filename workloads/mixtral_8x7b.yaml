@@ -7,5 +7,5 @@ workload:
   kv_heads: 8
   experts: 8
   top_k: 2
-  notes:
+  training_notes:
     - the sequence length, global batch and budget of tokens are assumed, after Llama 2's

@@ -9,4 +9,4 @@ workload:
   kv_heads: 8
   global_batch: 2304          # after a ramp over the first 400 billion tokens
   tokens: 9e12
-  notes: []
+  training_notes: []

@@ -7,5 +7,5 @@ workload:
   layers: 40
   hidden: 6144
   heads: 48
-  notes:
+  training_notes:
     - the global batch is assumed, after NVIDIA's NeMo benchmarks, and the budget of tokens after the 8B model's

@@ -14,5 +14,5 @@ workload:
   tied_embeddings: false
   global_batch: 256
   tokens: 3.8e12
-  notes:
+  training_notes:
     - the global batch is assumed, after NVIDIA's NeMo benchmarks

@@ -15,5 +15,5 @@ workload:
   seq_len: 4096               # of all but the last stage
   global_batch: 1024
   tokens: 36e12
-  notes:
+  training_notes:
     - the global batch is assumed, after NVIDIA's Megatron Bridge benchmarks

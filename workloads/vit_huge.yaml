@@ -7,5 +7,5 @@ workload:
   hidden: 1280
   heads: 16
   patch_size: 14
-  notes:
+  training_notes:
     - 300 epochs of ImageNet are assumed, as for the smaller sizes; the paper trains this one on larger sets

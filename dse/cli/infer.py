@@ -26,10 +26,16 @@ def infer(
     if save:
         check_export(ServingResult, save)
         check_not_input(save, [Path(source) for source in (spec, workload) if source])
-    result = dse.infer(spec, workload=workload, set=changes(assignments))
+    interrupt = None
+    try:
+        result = dse.infer(spec, workload=workload, set=changes(assignments))
+    except dse.Interrupted as stopped:
+        result, interrupt = stopped.result, stopped
     if isinstance(result, ServingResult):
         report(result, as_json, print_serving)
     else:
         report(result, as_json, print_forward)
     if save:
         dse.export(result, save)
+    if interrupt:
+        raise interrupt

@@ -17,13 +17,11 @@ _PARTS = ("ttft_s", "tpot_s", "peak_memory_bytes", "token_energy_j", "token_cost
 def print_serving(result: ServingResult) -> None:
     plan = ", ".join(f"{key}: {value}" for key, value in result.plan.to_dict().items())
     lengths = f"{result.prompt_tokens:,.0f} prompt and {result.output_tokens:,.0f} output tokens"
-    cost = f"A million output tokens cost {1e6 * result.metrics['token_cost_usd']:,.3g} USD."
     print_blocks(
         *(_simulated(result, lengths) if result.simulated else _trade_offs(result, lengths)),
         f"plan: {{{plan}}}",
         *(main_parts(result, metric) for metric in _PARTS if metric in result.parts and result.metrics[metric]),
         metrics_table({name: value for name, value in result.metrics.items() if not name.startswith(("p50", "p99"))}),
-        cost,
     )
 
 

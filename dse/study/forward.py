@@ -82,7 +82,7 @@ class ForwardResult(Result):
 def run_forward(spec: Spec, budget: Budget | None = None) -> ForwardResult:
     """Ctrl-C spends the `budget`, if there is one, and the best mappings so far stand."""
     workload, software, options = spec.workload, spec.software, spec.sections.mapping
-    objective = options.objective or "latency"
+    objective = spec.objective("infer")
     (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.precision,))
     machine = forward_machine(spec.silicon, software, precision)
     if (runs := sum(block.repeat * len(block.layers) for block in workload.graph.blocks)) > MAX_LAYER_RUNS:

@@ -114,7 +114,7 @@ def train_workload(spec: Spec, layouts: int, advises: bool = False) -> TrainResu
         )
     best, *others = scored
 
-    warnings += workload.warnings
+    warnings += workload.training_warnings
     ops = {layer.name: layer.op for block in graph.blocks for layer in block.layers}
     warnings += dataflow_warnings(system.silicon.chip, ops)
     warnings += network_warnings(spec, _collectives_of(best.plan))

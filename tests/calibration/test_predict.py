@@ -162,7 +162,7 @@ def test_bad_rows_leave_the_others_alone(write, cli):
         ({"k": None}, "`k`: missing"),
         ({"m": 1.5}, "`m`: expected a whole number"),
         ({"op": "gemn"}, "did you mean `gemm`"),
-        ({"precision": "fp4"}, "`precision`: `fp4` is not a choice"),
+        ({"precision": "fp6"}, "`precision`: `fp6` is not a choice"),
         ({"gpu": "H100"}, "`h100_pcie` or `h100_sxm`?"),
         ({"gpu": "NVIDIA H200 NVL"}, "did you mean `h200`?"),
         ({"gpu": "resnet50"}, "`gpu`: `resnet50` describes no chip"),

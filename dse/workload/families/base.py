@@ -27,6 +27,7 @@ class Workload(SpecModel):
     epochs: Ratio = Field(1, description="multiplies the budget")
     optimizer: Annotated[Literal["adam", "sgd"], AnyCase] = Field("adam", description="`sgd` has momentum")
     notes: tuple[str, ...] = Field((), description="what the description leaves out or assumes; shown with results")
+    training_notes: tuple[str, ...] = Field((), description="likewise, of the batch and budget; shown in training")
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -51,6 +52,10 @@ class Workload(SpecModel):
     @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(f"{self.name}: {note}" for note in self.notes)
+
+    @property
+    def training_warnings(self) -> tuple[str, ...]:
+        return (*self.warnings, *(f"{self.name}: {note}" for note in self.training_notes))
 
     @property
     def training_samples(self) -> float | None:
