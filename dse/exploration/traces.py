@@ -1,6 +1,5 @@
 """The traces that a spec replays. Unlike its other files, they are read only when a design runs."""
 
-import os
 from functools import lru_cache
 from hashlib import file_digest
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from dse.inference.serving.trace import MAX_BYTES
 from dse.study.spec import Spec
 from dse.study.tasks import kind_of
+from dse.study.trace_paths import file_version
 
 
 def trace_checksums(spec: Spec) -> dict[str, str]:
@@ -32,9 +32,8 @@ def by_contents(spec: Spec) -> dict[str, Any]:
 
 def checksum_of(path: str) -> str | None:
     try:
-        status = os.stat(path)
-        return _checksum(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if os.path.isfile(path) else None
-    except (OSError, ValueError):
+        return _checksum(path, *version) if (version := file_version(path)) else None
+    except OSError:
         return None
 
 

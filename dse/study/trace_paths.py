@@ -1,6 +1,7 @@
 """A trace's path starts at the file that names it. Made whole, it also holds in a copy of the spec elsewhere."""
 
 import os
+from stat import S_ISREG
 from typing import Any
 
 from dse.spec.tree import Tree
@@ -15,6 +16,15 @@ def with_whole_paths(tree: Tree) -> Tree:
             tree = tree.derive()
             tree["workloads"] = changed
     return tree
+
+
+def file_version(path: str) -> tuple[int, ...]:
+    """A cache's key that changes when the file does: its size in bytes first. Empty where there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if S_ISREG(status.st_mode) else ()
 
 
 def _with_whole_path(holder: Any) -> Any:
