@@ -27,9 +27,9 @@ from tests.inference.literal_serving import literal  # noqa: E402
 from tests.inference.vidur_replay import replayed  # noqa: E402
 
 LENGTHS = 1024, 128
-COUNTS = 2.0 ** np.arange(15)
+COUNTS, START = 2.0 ** np.arange(15), np.full(15, 1e-4)
 # Of the order of an 8B model on one H100. The simulation's speed depends on the load, not on the scale.
-CURVE = StepCurve(COUNTS, 2e-3 + np.hypot(6e-3, 25e-6 * COUNTS), 2e-5 * COUNTS, 1e-4, np.full(15, 4e-8), 1e-4, 2e-9)
+CURVE = StepCurve(COUNTS, 2e-3 + np.hypot(6e-3, 25e-6 * COUNTS), 2e-5 * COUNTS, START, np.full(15, 4e-8), START, 2e-9)
 CASES = [  # load, blocks, the engine's keys
     (0.001, 28_000, {}),
     (0.5, 28_000, {}),

@@ -9,16 +9,16 @@ software:
     scheduler: chunked_prefill
     token_budget: 8192
     memory_share: 0.9
-    kernel_gap: 2.39 us
-    fp4_efficiency: 0.72
-    attention_efficiency: 0.881
-    vector_passes: 1.45
-    all_reduce_latency: 2.73 us
-    dispatch_time: 34.8 us
-    sequence_time: 10.3 us
+    kernel_gap: 2.4 us
+    fp4_efficiency: 0.725
+    attention_efficiency: 0.886
+    vector_traffic: 1.49
+    all_reduce_latency: 2.77 us
+    dispatch_time: 34.6 us
+    sequence_time: 9.78 us
     request_time: 28.3 ms
-    burst_share: 0.0578
-    bunched_prompts: 1.57
+    burst_share: 0.0576
+    bunched_prompts: 1.56
   fits:
     - name: general_serving
       source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
@@ -34,6 +34,6 @@ software:
         - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, attention, vector]}
       starts:
         {serving.kernel_gap: 2 us, serving.fp4_efficiency: 0.8, serving.attention_efficiency: 0.9,
-         serving.vector_passes: 1, serving.all_reduce_latency: 3 us, serving.dispatch_time: 30 us,
+         serving.vector_traffic: 1, serving.all_reduce_latency: 3 us, serving.dispatch_time: 30 us,
          serving.sequence_time: 20 us, serving.request_time: 30 ms, serving.burst_share: 0.05,
          serving.bunched_prompts: 1}

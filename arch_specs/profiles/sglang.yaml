@@ -11,12 +11,12 @@ software:
   serving:
     scheduler: prompts_first
     kernel_gap: 1.11 us
-    attention_efficiency: 0.912
-    vector_passes: 0.644
-    all_reduce_latency: 4.2 us
-    dispatch_time: 27.3 us
-    sequence_time: 12.5 us
-    request_time: 164 ms
+    attention_efficiency: 0.924
+    vector_traffic: 0.655
+    all_reduce_latency: 4.09 us
+    dispatch_time: 33.6 us
+    sequence_time: 13.2 us
+    request_time: 166 ms
   fits:
     - name: kernels
       source: ai-dynamo/aiconfigurator 095f58a5
@@ -43,6 +43,6 @@ software:
       covers:
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, attention, vector]}
       starts:
-        {serving.kernel_gap: 2.39 us, serving.attention_efficiency: 0.881, serving.vector_passes: 1.45,
-         serving.all_reduce_latency: 2.73 us, serving.dispatch_time: 34.8 us, serving.sequence_time: 10.3 us,
+        {serving.kernel_gap: 2.4 us, serving.attention_efficiency: 0.886, serving.vector_traffic: 1.49,
+         serving.all_reduce_latency: 2.77 us, serving.dispatch_time: 34.6 us, serving.sequence_time: 9.78 us,
          serving.request_time: 28.3 ms}

@@ -4,16 +4,16 @@ software:
   base: general
   name: vllm
   serving:
-    kernel_gap: 2.7 us
-    product_efficiency: 0.723
-    attention_efficiency: 0.817
-    vector_passes: 0.666
+    kernel_gap: 2.71 us
+    gemm_efficiency: 0.722
+    attention_efficiency: 0.825
+    vector_traffic: 0.707
     all_reduce_latency: 2.25 us
-    dispatch_time: 37.6 us
-    sequence_time: 31 us
-    request_time: 32.2 ms
-    burst_share: 0.0644
-    bunched_prompts: 0.906
+    dispatch_time: 37.5 us
+    sequence_time: 30.7 us
+    request_time: 32.1 ms
+    burst_share: 0.0642
+    bunched_prompts: 0.9
   fits:
     - name: serving
       source: ai-dynamo/aiconfigurator 095f58a5, SemiAnalysisAI/InferenceX ac1998a5
@@ -27,7 +27,7 @@ software:
         - {chip: H100 SXM, checksum: e997308a, kernels: [gemm, narrow_gemm, attention, vector]}
         - {chip: H200, checksum: "20244942", kernels: [narrow_gemm, attention, vector]}
       starts:
-        {serving.kernel_gap: 2.39 us, serving.product_efficiency: 0.95, serving.attention_efficiency: 0.881,
-         serving.vector_passes: 1.45, serving.all_reduce_latency: 2.73 us, serving.dispatch_time: 34.8 us,
-         serving.sequence_time: 10.3 us, serving.request_time: 28.3 ms, serving.burst_share: 0.0578,
-         serving.bunched_prompts: 1.57}
+        {serving.kernel_gap: 2.4 us, serving.gemm_efficiency: 0.95, serving.attention_efficiency: 0.886,
+         serving.vector_traffic: 1.49, serving.all_reduce_latency: 2.77 us, serving.dispatch_time: 34.6 us,
+         serving.sequence_time: 9.78 us, serving.request_time: 28.3 ms, serving.burst_share: 0.0576,
+         serving.bunched_prompts: 1.56}

@@ -25,9 +25,8 @@ from dse.spec.errors import InfeasibleError, SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.spec.units import format_quantity
-from dse.study.coverage import chip_doubts
 from dse.study.result import precisions_on_chip
-from dse.study.serving import kernel_kinds
+from dse.study.serving import chip_warnings, kernel_kinds, mapper_of
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
@@ -95,17 +94,16 @@ def _degrees(cells: _Cells, given: dict[str, int], devices: int, model: Transfor
 
 def _replicas(spec: Spec, setups: Sequence[_Setup]) -> Iterator[list[Replica]]:
     servers: dict[object, Server] = {}
-    for model, cluster, layouts, requests, options, delay in setups:
+    for model, cluster, layouts, _, options, delay in setups:
         if (key := (cluster._replace(devices=-(-cluster.devices // cluster.node)), options, delay)) not in servers:
             software = spec.software.with_options(name for name in options if name in spec.software.options)
             if delay is not None:
                 engine = software.serving.model_copy(update={"prompt_delay_steps": delay})
                 software = software.model_copy(update={"serving": engine})
             system, network = cluster.built(spec, software)
-            servers[key] = Server(system, software, network, spec.objective("infer"))
+            servers[key] = Server(system, software, network, mapper_of(spec))
         (precision,), _ = precisions_on_chip(spec.silicon.chip, (layouts[0].precision,))
-        lengths = requests.mean_prompt, requests.mean_output
-        yield [Replica(servers[key], model, layout._replace(precision=precision), *lengths) for layout in layouts]
+        yield [Replica(servers[key], model, layout._replace(precision=precision)) for layout in layouts]
 
 
 def _predict(spec: Spec, runs: Sequence[Serving]) -> Floats:
@@ -146,7 +144,7 @@ def _doubts(spec: Spec, runs: Sequence[Serving]) -> Iterator[str]:
     setups = list(dict.fromkeys(run.setup for run in runs))
     used = list(_replicas(spec, setups))
     precisions = sorted({replicas[0].layout.precision for replicas in used})
-    yield from chip_doubts(spec, {kind for name in precisions for kind in kernel_kinds(name)}, precisions)
+    yield from chip_warnings(spec, precisions)
     for setup, replicas in zip(setups, used, strict=True):
         if all(replica.longest_request < setup.requests.longest for replica in replicas):
             yield "in some rows `serving.memory_share` leaves no room for a request; they are run one at a time"
@@ -158,10 +156,10 @@ def _engine(key: str, low: float, high: float, unit: str = "") -> Constant:
 
 _CONSTANTS = (
     _engine("kernel_gap", 2e-7, 3e-5, "us"),
-    _engine("product_efficiency", 0.4, 1),
+    _engine("gemm_efficiency", 0.4, 1),
     _engine("fp4_efficiency", 0.3, 1),
     _engine("attention_efficiency", 0.3, 1),
-    _engine("vector_passes", 0.5, 6),
+    _engine("vector_traffic", 0.5, 6),
     _engine("all_reduce_latency", 5e-7, 3e-5, "us"),
     _engine("dispatch_time", 2e-6, 3e-4, "us"),
     _engine("sequence_time", 1e-6, 3e-4, "us"),

@@ -16,19 +16,19 @@ Tokens = Annotated[Count, Field(le=MAX_TOKENS)]
 
 class Engine(SpecModel):
     scheduler: Annotated[Scheduler, AnyCase] = "chunked_prefill"
-    token_budget: Tokens = Field(8192, description="the most in one step")
-    max_running: Annotated[Count, Field(le=MAX_RUNNING)] = Field(1024, description="requests that hold cache")
+    token_budget: Tokens = Field(8192, description="the most in one micro-batch")
+    max_running: Annotated[Count, Field(le=MAX_RUNNING)] = Field(1024, description="requests, for each stage")
     block_tokens: Annotated[Count, Field(le=4096)] = Field(16, description="in one page of the cache")
     watermark: Share = Field(0.01, description="of the cache's blocks, which an admission must leave free")
     reserves_output: bool = Field(False, description="a request takes all its blocks when admitted; none is evicted")
     memory_share: Efficiency = Field(0.9, description="of a device's memory that the engine takes")
     prompt_delay_steps: Annotated[Whole, Field(le=MAX_DELAY_STEPS)] = Field(0, description="a prompt is held back")
 
-    kernel_gap: Seconds = Field(0, description="between two kernels of a step, in place of `kernel_launch`")
-    product_efficiency: Efficiency = Field(1, description="of a product's rate of MACs alone")
+    kernel_gap: Seconds = Field(0, description="for which a device idles between two kernels of a step")
+    gemm_efficiency: Efficiency = Field(1, description="scales `kernels.gemm_efficiency` in a step")
     fp4_efficiency: Efficiency = Field(1, description="of the rate at which wider weights stream from memory")
     attention_efficiency: Efficiency = Field(1, description="of attention's speed alone")
-    vector_passes: Ratio = Field(1, description="over memory, for each vector operation; below 1 where they fuse")
+    vector_traffic: Ratio = Field(1, description="scales what a vector kernel takes beyond its start")
     all_reduce_latency: Annotated[Seconds | None, unless("library")] = Field(
         None, description="for each doubling of the ranks, of the engine's own kernel within a node"
     )

@@ -11,6 +11,7 @@ from dse.study.served import LATENCIES, ServingResult
 
 _TRADE_OFFS_SHOWN = 8
 _TITLES = ("to the first token", "for each further token", "end to end")
+_COLUMNS = {"ttft_s": "first\ntoken", "tpot_s": "further\ntokens", "device_tokens_per_s": "tokens/s\na device"}
 _PARTS = ("ttft_s", "tpot_s", "peak_memory_bytes", "token_energy_j", "token_cost_usd")
 
 
@@ -31,10 +32,10 @@ def _trade_offs(result: ServingResult, lengths: str) -> Iterator[str | Table]:
         return
     rows = [result.rows()[at] for at in np.unique(np.linspace(0, count - 1, _TRADE_OFFS_SHOWN).round().astype(int))]
     varied = [key for key in ("precision", "kv_precision") if len({row[key] for row in rows}) > 1]
-    keys, metrics = ("dp", "tp", "pp", *varied, "concurrency"), ("ttft_s", "tpot_s", "device_tokens_per_s")
+    keys, metrics = ("dp", "tp", "pp", *varied, "concurrency"), [name for name in _COLUMNS if name in rows[0]]
     yield "From the quickest tokens to the most; `requests.max_tpot` and `requests.max_ttft` choose among them:"
     yield table(
-        [*keys, "first\ntoken", "further\ntokens", "tokens/s\na device"],
+        [*keys, *map(_COLUMNS.__getitem__, metrics)],
         ([str(row[key]) for key in keys] + [format_metric(name, row[name]) for name in metrics] for row in rows),
         left=0,
     )
@@ -43,7 +44,8 @@ def _trade_offs(result: ServingResult, lengths: str) -> Iterator[str | Table]:
 def _simulated(result: ServingResult, lengths: str) -> Iterator[str | Table]:
     count, metrics = len((result.simulated or {})["arrival_s"]), result.metrics
     verdict = " The system is overloaded." if result.overloaded else ""
-    yield f"Simulated {count:,} requests, with {lengths} on average.{verdict}"
+    where = f" on one of the {result.plan.dp:,} replicas" if result.replicas_simulated < result.plan.dp else ""
+    yield f"Simulated {count:,} requests{where}, with {lengths} on average.{verdict}"
     rows = (
         (title, *(as_seconds(metrics[prefix + name]) for prefix in ("", "p50_", "p99_")))
         for title, name in zip(_TITLES, LATENCIES, strict=True)

@@ -35,6 +35,7 @@ class ServingResult(Result):
     trade_offs: tuple[TradeOff, ...] = ()
     simulated: dict[str, list[Any]] | None = None
     overloaded: bool = False
+    replicas_simulated: int = 0
     inputs: tuple[Path, ...] = ()  # the trace, which no export may replace
 
     def rows(self) -> list[dict[str, Any]]:
@@ -49,5 +50,6 @@ class ServingResult(Result):
             "prompt_tokens": self.prompt_tokens,
             "output_tokens": self.output_tokens,
             "overloaded": self.overloaded,
+            "replicas_simulated": self.replicas_simulated,
             "trade_offs": [{"plan": plan.to_dict(), "metrics": metrics} for plan, metrics in self.trade_offs],
         }

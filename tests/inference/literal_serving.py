@@ -24,7 +24,7 @@ class Request:
 @dataclass
 class Log:
     requests: list
-    steps: list = field(default_factory=list)  # each with its running requests and blocks in use
+    steps: list = field(default_factory=list)  # each with its blocks in use
 
 
 def literal(arrivals, engine, kv_blocks, time_s, engines=1):
@@ -32,8 +32,11 @@ def literal(arrivals, engine, kv_blocks, time_s, engines=1):
     log = Log([Request(at, prompt, prompt + output, prompt) for at, prompt, output in rows])
     watermark = floor(round(engine.watermark * kv_blocks, 6))
     fitting = [each for each in log.requests if ceil(each.final / engine.block_tokens) + watermark <= kv_blocks]
-    for first in range(engines):
-        _Server(engine, kv_blocks, watermark).serve(deque(fitting[first::engines]), time_s, log)
+    hands = [deque() for _ in range(engines)]
+    for request in fitting:
+        min(hands, key=lambda hand: sum(each.final for each in hand) if engines > 1 else 0).append(request)
+    for hand in hands:
+        _Server(engine, kv_blocks, watermark).serve(hand, time_s, log)
     return log
 
 
@@ -59,7 +62,7 @@ class _Server:
                 pairs=sum(chunk * (each.done + chunk / 2) for each, chunk in chunks.items()),
             )
             assert 0 <= self.free == self.kv_blocks - sum(each.blocks for each in self.running)
-            log.steps.append((step, len(self.running), self.kv_blocks - self.free))
+            log.steps.append((step, self.kv_blocks - self.free))
             self.now_s += float(time_s(step))
             for each, chunk in chunks.items():
                 each.done += chunk

@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 
 import dse
 from dse.inference.serving.decoder import decoder_of
-from dse.inference.serving.steady import prompts_elsewhere
+from dse.inference.serving.pipeline import Pipeline
+from dse.inference.serving.plan import Layout
+from dse.inference.serving.replica import Replica
+from dse.inference.serving.step import Step
+from dse.mapper import map_ops
+from dse.study.serving import server_of
 from dse.study.spec import load_spec
 
 GIB = 2**30
@@ -94,15 +99,29 @@ def test_one_client_of_an_ideal_chip_waits_for_the_weights_and_then_for_the_macs
 
 
 @pytest.mark.parametrize("scheduler", ["prompts_first", "chunked_prefill"])
-@pytest.mark.parametrize(("prompt", "output", "clients"), [(1024, 256, 8), (1024, 256, 64), (4096, 128, 16)])
-def test_the_closed_form_agrees_with_a_saturated_simulation(scheduler, prompt, output, clients):
+@pytest.mark.parametrize(
+    ("prompt", "output", "clients", "pp", "budget"),
+    [
+        (1024, 256, 8, 1, 8192),
+        (1024, 256, 64, 1, 8192),
+        (4096, 128, 16, 1, 8192),
+        (4096, 128, 96, 1, 512),
+        (8000, 8, 32, 1, 8192),
+        (1024, 256, 3, 4, 8192),
+        (1024, 256, 64, 4, 8192),
+        (1024, 64, 256, 8, 8192),
+        (30_000, 64, 8, 4, 8192),
+    ],
+)
+def test_the_closed_form_agrees_with_a_saturated_simulation(scheduler, prompt, output, clients, pp, budget):
     """A server that runs so many requests from an endless queue is a closed loop."""
-    changes = ALONE | STEADY | {"plan.concurrency": clients, "software.serving.scheduler": scheduler}
+    changes = ALONE | STEADY | {"plan.concurrency": clients, "plan.pp": pp}
+    changes |= {"software.serving.scheduler": scheduler, "software.serving.token_budget": budget}
     lengths = {"prompt_tokens": prompt, "output_tokens": output, "min_length_ratio": 0.5}
     closed = serve(changes=changes, **lengths).metrics
     simulated = serve(changes=changes, **lengths, per_second=1e4, count=40 * clients).metrics
     for metric in ("tpot_s", "tokens_per_s", "token_energy_j"):
-        assert closed[metric] == pytest.approx(simulated[metric], rel=0.05), metric
+        assert closed[metric] == pytest.approx(simulated[metric], rel=0.05 if pp == 1 and output > 8 else 0.15), metric
 
 
 def test_a_lone_request_takes_the_same_time_in_both():
@@ -111,16 +130,59 @@ def test_a_lone_request_takes_the_same_time_in_both():
         assert simulated.metrics[f"p50_{metric}"] == pytest.approx(closed.metrics[metric], rel=1e-3)
 
 
+def test_a_requests_times_do_not_depend_on_others_that_it_never_meets(write):
+    def first(*rows):
+        trace = write("\n".join(["arrival_s,prompt_tokens,output_tokens", "0,32000,50", *rows]), f"{len(rows)}.csv")
+        return dse.infer("h100_sxm", workload="llama3_8b", set={"requests.trace": trace}).rows()[0]
+
+    assert first(*(f"{1000 + at},16,4" for at in range(200))) == first()
+
+
+@pytest.mark.parametrize("tp", [1, 8])
+@pytest.mark.parametrize("tokens", [700, 3000, 20_000])
+def test_attentions_curves_follow_the_mapper(tp, tokens):
+    spec = load_spec(NODE, "llama3_70b", {"software.serving.attention_efficiency": 1, "software.serving.kernel_gap": 0})
+    server, model = server_of(spec), decoder("llama3_70b", tp)
+    curve = Replica(server, spec.workload, Layout(tp, 1, "bf16", "bf16")).time_parts_s["attention"]
+    prefill, decode = map_ops([model.prefill(tokens), model.decode(48, tokens)], server.machine("bf16"), "latency")
+    assert curve(Step(tokens, 1, pairs=tokens**2 / 2)) == pytest.approx(80 * prefill.time_s, rel=0.15)
+    assert curve(Step(48, 48, 48, 48 * tokens)) == pytest.approx(80 * decode.time_s, rel=0.1)
+
+
 @pytest.mark.parametrize("stages", [2, 4, 8])
-@pytest.mark.parametrize("mean", [0.1, 0.5, 4])
+@pytest.mark.parametrize("mean", [0.05, 1, 12])
 def test_prompts_stall_a_pipeline_as_they_do_a_literal_one(stages, mean):
     free_s, ready_s, rounds, prompt_s = [0.0] * stages, [0.0] * stages, 1500, 5
-    for prompts in np.random.default_rng(0).poisson(mean, (rounds, stages)).tolist():
-        for batch, count in enumerate(prompts):
+    for prompts in np.random.default_rng(0).poisson(mean, rounds).tolist():
+        for batch in range(stages):
+            stage_s = (1 + len(range(batch, prompts, stages)) * prompt_s) / stages
             for stage in range(stages):
-                ready_s[batch] = free_s[stage] = max(ready_s[batch], free_s[stage]) + (1 + count * prompt_s) / stages
-    stalls = mean + prompts_elsewhere(np.array([mean]), np.array([stages]))[0]
+                ready_s[batch] = free_s[stage] = max(ready_s[batch], free_s[stage]) + stage_s
+    stalls = mean * Pipeline(stages).crowding(np.array([mean]))[0]
     assert 1 + stalls * prompt_s == pytest.approx(ready_s[-1] / rounds, rel=0.08)
+
+
+def test_a_pipeline_lends_its_whole_cache_to_one_request():
+    result = serve("llama3_70b", {"plan.tp": 1, "plan.pp": 2, "plan.dp": 1}, prompt_tokens=15_000)
+    assert 15_256 < result.metrics["kv_cache_tokens"] < 2 * 15_256
+
+
+def test_one_output_token_has_no_time_for_further_ones():
+    for way in ({}, {"per_second": 5}):
+        assert "tpot_s" not in serve(output_tokens=1, max_tpot="1 us", **way).metrics
+
+
+def test_a_layout_that_keeps_up_beats_one_whose_starved_cache_keeps_its_tokens_quick():
+    with pytest.raises(dse.InfeasibleError, match=r"nearest \(tp [48],"):
+        serve("llama3_70b", per_second=12, max_tpot="25 ms", count=400)
+
+
+def test_a_peak_is_reported_though_the_mean_load_is_low(write):
+    rows = [f"{at / 100},1024,256" for at in range(6000)]
+    trace = write("\n".join(["arrival_s,prompt_tokens,output_tokens", *rows, "86400,1,1"]), "peak.csv")
+    result = dse.infer("h100_sxm", workload="llama3_8b", set={"requests.trace": trace, "requests.count": 5})
+    assert result.warnings[0].startswith("overloaded in peaks, at a mean load of 0.")
+    assert result.warnings[1] == "the trace gives the requests, so `requests.count` is left out"
 
 
 def test_the_search_finds_the_best_of_all_pinned_plans():
@@ -165,12 +227,12 @@ def test_laws(workload, tp, pp, clients, prompt, output, software, lockstep):
     for metric, parts in result.parts.items():
         assert min(parts.values()) >= 0
         assert sum(parts.values()) == pytest.approx(metrics[metric])
-    assert metrics["e2e_s"] == pytest.approx(metrics["ttft_s"] + (output - 1) * metrics["tpot_s"])
+    assert metrics["e2e_s"] == pytest.approx(metrics["ttft_s"] + (output - 1) * metrics.get("tpot_s", 0))
     assert metrics["requests_per_s"] * metrics["e2e_s"] == pytest.approx(result.plan.dp * clients)  # Little's law
     assert metrics["peak_memory_bytes"] <= 0.9 * 80 * GIB
     inner = graph.blocks[1]
     assert metrics["requests_per_s"] * (prompt + output - 1) * inner.repeat * inner.macs < 8 * 989.5e12 / 2
-    assert metrics["tpot_s"] > 2 * inner.repeat * inner.macs / (tp * 3350e9)
+    assert metrics.get("tpot_s", metrics["ttft_s"]) > 2 * inner.repeat * inner.macs / (tp * 3350e9)
     assert metrics["token_energy_j"] * metrics["tokens_per_s"] < metrics["power_w"]
 
 

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals, poisson_arrivals
+from dse.inference.serving.pipeline import Pipeline
 from dse.inference.serving.simulation import simulate
 from dse.inference.serving.step import Step, StepCurve
 from dse.inference.serving.summary import latency_metrics
@@ -17,9 +19,11 @@ from tests.inference.vidur_replay import replayed
 SCHEDULERS = ["prompts_first", "chunked_prefill"]
 COUNTS = np.array([1.0, 3, 5, 9])
 # Binary fractions add up exactly, so an arrival just as a step ends is a tie in both programs.
-TIME = StepCurve(COUNTS, np.array([1, 1, 1.5, 3]), COUNTS / 8, 0.25, np.array([4, 2, 2, 1]) / 64, 0.5, 1 / 32)
-ENERGY = StepCurve(COUNTS, 3 + COUNTS**2, 2 * COUNTS, 0.7, 0.1 / COUNTS, 0.3, 0.01)
-SECOND = StepCurve(COUNTS, np.ones(4), np.zeros(4), 0, np.zeros(4), 0, 0)  # every step takes one
+TIME = StepCurve(
+    COUNTS, np.array([1, 1, 1.5, 3]), COUNTS / 8, COUNTS / 4, np.array([4, 2, 2, 1]) / 64, COUNTS / 2, 1 / 32
+)
+ENERGY = StepCurve(COUNTS, 3 + COUNTS**2, 2 * COUNTS, 0.7 * COUNTS, 0.1 / COUNTS, 0.3 / COUNTS, 0.01)
+SECOND = StepCurve.of(COUNTS, by_tokens=np.ones(4))  # every step takes one
 
 
 def requests(*rows):
@@ -33,17 +37,10 @@ def assert_literal(arrivals, engine, kv_blocks, time_s, engines=1):
     for name in ("admitted_s", "first_token_s", "finish_s", "restarts"):
         np.testing.assert_array_equal(getattr(served, name), [getattr(each, name) for each in log.requests], name)
     assert served.rejected.tolist() == [index for index, each in enumerate(log.requests) if np.isnan(each.finish_s)]
-    assert served.steps == len(log.steps)
     if log.steps:
-        steps, running, blocks = map(np.array, zip(*log.steps, strict=True))
-        step_s = time_s(Step(*steps.T))
-        assert (served.peak_running, served.peak_blocks) == (running.max(), blocks.max())
+        steps, blocks = map(np.array, zip(*log.steps, strict=True))
+        assert served.peak_blocks == blocks.max()
         assert served.energy_j == pytest.approx(ENERGY(Step(*steps.T)).sum())
-        assert served.busy_s == pytest.approx(step_s.sum())
-        assert served.mean_running == pytest.approx(np.average(running, weights=step_s))
-        assert served.peak_queue == max(
-            sum(each.arrival_s <= at < each.admitted_s for each in log.requests) for at in arrivals.arrival_s
-        )
     return served
 
 
@@ -80,11 +77,24 @@ def test_it_follows_the_rules_while_evicting(scheduler, seed):
     assert served.evictions > 3
 
 
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
+@pytest.mark.parametrize("pipeline", [Pipeline(2, 0.5), Pipeline(3, 0.4, 6)], ids=str)
+def test_it_follows_the_rules_in_a_pipeline(scheduler, pipeline):
+    arrivals, engine = poisson_arrivals(0.2, 40, 30, 20, 0.1), Engine(scheduler=scheduler, token_budget=18)
+    log = literal(arrivals, engine, 40, partial(pipeline.round_s, TIME))
+    served = simulate(arrivals, engine, 40, TIME, ENERGY, pipeline=pipeline)
+    assert served.finish_s == pytest.approx([each.finish_s for each in log.requests])
+
+
+def test_alternating_lengths_are_shared_out():
+    served = simulate(requests(*[(0, 1, 1), (0, 1, 99)] * 10), Engine(max_running=1), 99, SECOND, SECOND, engines=2)
+    assert served.duration_s == pytest.approx(500, rel=0.1)
+
+
 def test_a_prompt_stalls_the_decodes_unless_it_is_chunked():
     arrivals = requests((0, 4, 4), (1.5, 7, 2))
     first = simulate(arrivals, Engine(scheduler="prompts_first", token_budget=4), 100, SECOND, SECOND)
     assert (first.first_token_s.tolist(), first.finish_s.tolist()) == ([1, 3], [5, 4])  # 7 tokens run alone
-    assert (first.prefill_s, first.decode_s, first.idle_s) == (2, 3, 0)
     chunked = simulate(arrivals, Engine(token_budget=4), 100, SECOND, SECOND)
     assert (chunked.first_token_s.tolist(), chunked.finish_s.tolist()) == ([1, 5], [4, 6])  # chunks of 3, 3 and 1
 
@@ -112,7 +122,7 @@ def test_a_request_that_can_never_fit_holds_up_nobody(scheduler):
 
 def test_the_longest_lengths_are_summed_and_not_walked():
     served = simulate(requests(*[(0, 2**24, 2**24)] * 100), Engine(token_budget=1), 2**22, SECOND, SECOND)
-    assert served.steps == served.duration_s == 100 * (2**25 - 1)
+    assert served.duration_s == 100 * (2**25 - 1)
 
 
 def test_latencies_by_hand():

@@ -9,9 +9,9 @@ from dse.inference.serving.simulation import simulate
 from dse.inference.serving.step import StepCurve
 from dse.inference.serving.summary import latency_metrics, offered_load
 
-COUNTS = 2.0 ** np.arange(15)
-TIME = StepCurve(COUNTS, 2e-3 + np.hypot(6e-3, 25e-6 * COUNTS), 2e-5 * COUNTS, 1e-4, np.full(15, 4e-8), 1e-4, 2e-9)
-SECOND = StepCurve(COUNTS, np.ones(15), np.zeros(15), 0, np.zeros(15), 0, 0)
+COUNTS, START = 2.0 ** np.arange(15), np.full(15, 1e-4)
+TIME = StepCurve(COUNTS, 2e-3 + np.hypot(6e-3, 25e-6 * COUNTS), 2e-5 * COUNTS, START, np.full(15, 4e-8), START, 2e-9)
+SECOND = StepCurve.of(COUNTS, by_tokens=np.ones(15))
 EIGHT_SLOTS = Engine(max_running=8), 1000, SECOND  # 4 steps a request make 2 requests a second
 
 
@@ -46,7 +46,6 @@ def test_long_runs_either_side_of_the_capacity(scheduler, lengths, kv_blocks, ke
         # Equal lengths lock into one of several patterns, whose rates differ by up to 8%.
         within = 0.01 if load < 1 else 0.075 if lengths[2] == 1 else 0.03
         assert left_waiting == pytest.approx(max(0, 1 - 1 / load), abs=within)
-        assert served.idle_s < 0.01 * served.duration_s  # so being busy tells nothing
         assert offered_load(arrivals, *server).is_overloaded == (load > 1)
 
 

@@ -19,6 +19,6 @@ def replayed(case):
     )
     counts = np.arange(1.0, step["tokens"][-1] + 1)
     dense_s = np.interp(np.ceil(counts / 8) * 8, step["tokens"], step["dense_s"])  # Vidur pads to eights
-    decode_start, per_cached = step["decode_s"]
-    time_s = StepCurve(counts, dense_s, 0 * counts, decode_start, np.full_like(counts, per_cached), *step["prefill_s"])
+    decode_s, per_cached, prefill_s = (np.full_like(counts, each) for each in (*step["decode_s"], step["prefill_s"][0]))
+    time_s = StepCurve(counts, dense_s, 0 * counts, decode_s, per_cached, prefill_s, step["prefill_s"][1])
     return Arrivals(np.array(case["arrivals_s"]), *lengths), engine, case["kv_blocks"], time_s, time_s

@@ -1,13 +1,13 @@
 """One replica of a model on a server: the room in its cache, and what its steps cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from math import log2
+from math import inf, log2
 
 import numpy as np
 
 from dse.arrays import Floats
-from dse.hardware.engine import MAX_RUNNING, MAX_TOKENS
+from dse.hardware.engine import MAX_RUNNING, MAX_TOKENS, Engine
 from dse.inference.serving.decoder import Decoder, decoder_of
 from dse.inference.serving.kernels import (
     ENERGY,
@@ -20,6 +20,7 @@ from dse.inference.serving.kernels import (
     layer_costs,
     prefill_costs,
 )
+from dse.inference.serving.pipeline import Pipeline
 from dse.inference.serving.plan import Layout
 from dse.inference.serving.server import Server
 from dse.inference.serving.simulation import longest_request
@@ -35,13 +36,15 @@ _LONG_MESSAGE_BYTES = 2.0**28  # at which a collective has its full rate
 
 @dataclass(frozen=True)
 class Replica:
-    """Attention's rates are those at the usual lengths: of a prompt, and of a request halfway through its output."""
-
     server: Server
     model: Transformer
     layout: Layout
-    prompt_tokens: float
-    output_tokens: float
+
+    @cached_property
+    def engine(self) -> Engine:
+        """Its limits are those of a whole round, which has a micro-batch for each stage."""
+        engine, pp = self.server.engine, self.layout.pp
+        return engine.model_copy(update={key: pp * getattr(engine, key) for key in ("token_budget", "max_running")})
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -79,23 +82,23 @@ class Replica:
 
     @cached_property
     def kv_blocks(self) -> int:
-        """For each of the `pp` micro-batches, those for which every rank has room."""
+        """Those for which every rank has room."""
         free_bytes, engine = self.usable_bytes - sum(self._fixed_bytes.values()), self.server.engine
         tokens = np.clip(np.min(free_bytes / self._token_bytes), 0, MAX_RUNNING * MAX_TOKENS)
-        return int(tokens // (engine.block_tokens * self.layout.pp))
+        return int(tokens // engine.block_tokens)
 
     @property
     def kv_cache_tokens(self) -> int:
-        return self.kv_blocks * self.server.engine.block_tokens * self.layout.pp
+        return self.kv_blocks * self.engine.block_tokens
 
     @property
     def longest_request(self) -> int:
-        return longest_request(self.server.engine, self.kv_blocks)
+        return longest_request(self.engine, self.kv_blocks)
 
     def cache_for(self, request_tokens: int) -> float:
         """About the least cache, in tokens, that admits such a request."""
         engine = self.server.engine
-        return self.layout.pp * (request_tokens + engine.block_tokens) / max(1e-6, 1 - engine.watermark)
+        return (request_tokens + engine.block_tokens) / max(1e-6, 1 - engine.watermark)
 
     def memory_parts_bytes(self, tokens: float) -> dict[str, float]:
         """Of the fullest device, with so many tokens in the replica's cache."""
@@ -113,12 +116,11 @@ class Replica:
     def _layer_costs(self) -> Floats:
         """[time, energy] x [products, vectors] x block x count."""
         server, precision = self.server, self.layout.precision
-        machines = server.machine(precision), server.machine(server.plain_precision(precision))
-        costs = layer_costs(self._decoder, *machines, server.objective)
-        # Only what a pass adds to the kernel's start is repeated.
+        machines = server.product_machine(precision), server.machine(server.plain_precision(precision))
+        costs = layer_costs(self._decoder, *machines, server.mapper)
         beyond_start = costs[:LAUNCHES, VECTORS] - costs[:LAUNCHES, VECTORS, :, :1]
         scaled = costs[:LAUNCHES].copy()
-        scaled[:, VECTORS] += (server.engine.vector_passes - 1) * beyond_start
+        scaled[:, VECTORS] += (server.engine.vector_traffic - 1) * beyond_start
         scaled[TIME] += server.engine.kernel_gap * costs[LAUNCHES]
         return scaled
 
@@ -146,53 +148,40 @@ class Replica:
         sent_s = self.server.loads("send_recv", size_bytes / tp, Group(pp, tp, world)).time_s
         return (pp - 1) * (sent_s + self.server.loads("all_gather", size_bytes, Group(tp, 1, world)).time_s)
 
-    @cached_property
-    def _attention(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The last four fields of a `StepCurve`, each with a row for time and one for energy."""
+    def _attention_curve(self, figure: int) -> StepCurve:
         server, decoder, layout = self.server, self._decoder, self.layout
-        prompt, cached = max(2, round(self.prompt_tokens)), max(2, round(self.prompt_tokens + self.output_tokens / 2))
         reading = server.cache_machine(layout.kv_precision, decoder.cache_read_share)
         plain = server.machine(server.plain_precision(layout.precision))
+        costs = (*decode_costs(decoder, reading, server.mapper), *prefill_costs(decoder, plain, server.mapper))
         layers = self._holdings.sum(axis=0) @ decoder.attends
-        scale = layers * np.array([[1 / server.engine.attention_efficiency], [1]])
-        decode = scale * decode_costs(decoder, cached, reading, server.objective)[:LAUNCHES]
-        prefill = scale * prefill_costs(decoder, prompt, plain, server.objective)[:LAUNCHES]
-        decode_start, prefill_start = decode.min(axis=1), prefill.min(axis=1)
-        per_cached = (decode[:, 1:] - decode_start[:, None]) / (self.counts * cached)
-        per_pair = (prefill[:, 1] - prefill_start) / (prompt**2 / 2)
-        gap = np.array([layers * server.engine.kernel_gap, 0])
-        return decode_start + gap, per_cached, prefill_start + gap, per_pair
-
-    def _attention_curve(self, figure: int) -> StepCurve:
-        decode_start, per_cached, prefill_start, per_pair = (each[figure] for each in self._attention)
-        none = np.zeros_like(self.counts)
-        return StepCurve(self.counts, none, none, decode_start, per_cached, prefill_start, per_pair)
+        efficiency, gap = (server.engine.attention_efficiency, server.engine.kernel_gap) if figure == TIME else (1, 0)
+        decode, per_cached, prefill, per_pair = (layers / efficiency * each[figure] for each in costs)
+        starts = {"by_decoding": decode + layers * gap, "by_prefill": prefill + layers * gap}
+        return StepCurve.of(self.counts, **starts, per_cached=per_cached, per_pair=per_pair)
 
     def _block_curve(self, by_block: Floats) -> StepCurve:
         """The head runs once for each sequence, and the other blocks for each token."""
         totals = self._holdings.sum(axis=0)[:, None] * by_block
-        return StepCurve.linear(self.counts, by_tokens=totals[:-1].sum(axis=0), by_sequences=totals[-1])
+        return StepCurve.of(self.counts, by_tokens=totals[:-1].sum(axis=0), by_sequences=totals[-1])
 
     @cached_property
     def time_parts_s(self) -> dict[str, StepCurve]:
-        """Of a step's way through all the stages."""
+        """Of a micro-batch's way through all the stages."""
         parts = {
             "products": self._block_curve(self._layer_costs[TIME, PRODUCTS]),
             "attention": self._attention_curve(TIME),
             "vector": self._block_curve(self._layer_costs[TIME, VECTORS]),
             "tensor": self._block_curve(self._tensor_s),
-            "pipeline": StepCurve.linear(self.counts, self._pipeline_s, np.zeros_like(self.counts)),
+            "pipeline": StepCurve.of(self.counts, by_tokens=self._pipeline_s),
         }
         return parts | {"host": self._host_s(StepCurve.sum(list(parts.values())))}
 
     def _host_s(self, device_s: StepCurve) -> StepCurve:
         """Decoding replays a recorded graph. A prompt's kernels are launched one by one, and may wait for that."""
-        engine = self.server.engine
-        tokens = min(self.prompt_tokens, engine.token_budget)
-        prompt_s = device_s(Step(tokens, 1, pairs=tokens * self.prompt_tokens / 2))
+        engine, counts = self.server.engine, self.counts
         kernels = self._holdings.sum(axis=0) @ [len(shard.block.layers) for shard in self._decoder.shards]
-        scheduling = StepCurve.linear(self.counts, np.zeros_like(self.counts), engine.sequence_time * self.counts)
-        return replace(scheduling, prefill_start=float(host_wait_s(prompt_s, kernels * engine.dispatch_time)))
+        wait_s = host_wait_s(device_s(Step(counts, 1, pairs=counts**2 / 2)), kernels * engine.dispatch_time)
+        return StepCurve.of(counts, by_sequences=engine.sequence_time * counts, by_prefill=wait_s)
 
     @cached_property
     def time_s(self) -> StepCurve:
@@ -204,7 +193,11 @@ class Replica:
         return StepCurve.sum([self._block_curve(self._layer_costs[ENERGY].sum(axis=0)), self._attention_curve(ENERGY)])
 
     @cached_property
-    def slowest_share(self) -> float:
-        """Of a step's time, that of the slowest stage. Layers that do not divide evenly, or the head, make one so."""
+    def pipeline(self) -> Pipeline:
+        """Layers that do not divide evenly, or the head, make one stage the slowest."""
         stages_s = self._holdings @ (self._layer_costs[TIME].sum(axis=0) + self._tensor_s)[:, 0]
-        return float(stages_s.max() / stages_s.sum())
+        chunk_tokens = self.server.engine.token_budget if self.engine.scheduler == "chunked_prefill" else inf
+        return Pipeline(self.layout.pp, float(stages_s.max() / stages_s.sum()), chunk_tokens)
+
+    def round_s(self, step: Step) -> Floats:
+        return self.pipeline.round_s(self.time_s, step)

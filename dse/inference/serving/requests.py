@@ -44,6 +44,10 @@ class Requests(SpecModel):
         return max(1, self.output_tokens * (1 + self.min_length_ratio) / 2)
 
     @property
+    def decodes(self) -> bool:
+        return self.output_tokens > 1
+
+    @property
     def longest(self) -> int:
         return self.prompt_tokens + self.output_tokens
 

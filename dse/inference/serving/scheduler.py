@@ -16,10 +16,11 @@ import numpy as np
 from dse.arrays import Floats
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals
+from dse.inference.serving.pipeline import Pipeline
 from dse.inference.serving.step import StepCurve
 
-# Its steps, running requests and free blocks at the end; then the fields of its mean `Step`.
-Stretch = tuple[int, int, int, int, int, int, float, float]
+# Its steps and free blocks at the end; then the fields of its mean `Step`.
+Stretch = tuple[int, int, int, int, int, float, float]
 
 
 def watermark_blocks(engine: Engine, kv_blocks: int) -> int:
@@ -27,25 +28,33 @@ def watermark_blocks(engine: Engine, kv_blocks: int) -> int:
 
 
 class StepTimes:
-    """A `StepCurve`'s terms, one count at a time, for which NumPy is too slow."""
+    """`Pipeline.round_s` for one step at a time, for which NumPy is too slow."""
 
-    def __init__(self, curve: StepCurve) -> None:
-        self.by_tokens = _lookup(curve.counts, curve.by_tokens)
-        self.by_sequences = _lookup(curve.counts, curve.by_sequences)
-        self.per_cached = _lookup(
-            np.append(curve.counts, curve.counts[-1] + 1), np.append(curve.per_cached, curve.per_cached[-1])
-        )
-        self.decode_start, self.prefill_start = float(curve.decode_start), float(curve.prefill_start)
-        self.per_pair = float(curve.per_pair)
+    def __init__(self, curve: StepCurve, pipeline: Pipeline) -> None:
+        tables = curve.by_tokens, curve.by_sequences, curve.by_decoding, curve.by_prefill
+        lookups = (_lookup(curve.counts, costs, curve.last_slope(costs)) for costs in tables)
+        self._by_tokens, self._by_sequences, self._by_decoding, self._by_prefill = lookups
+        self._per_cached, self._per_pair = _lookup(curve.counts, curve.per_cached, 0), float(curve.per_pair)
+        self._pipeline = pipeline
+        self.terms = lru_cache(1 << 16)(self._terms)
+
+    def _terms(self, decoding: int, prompts: int, prefill: int) -> tuple[float, float, float]:
+        """The seconds that are fixed, those for each cached token, and those for each pair."""
+        own = share = stretch = 1.0
+        if self._pipeline.stages > 1:
+            own, share, stretch = map(float, self._pipeline.shares(decoding, prompts, prefill))
+        decodes, tokens = own * decoding, share * prefill
+        fixed_s = self._by_tokens(decodes + tokens) + self._by_sequences(decodes + share * prompts)
+        fixed_s += (self._by_decoding(decodes) if decoding else 0) + (self._by_prefill(tokens) if prefill else 0)
+        return stretch * fixed_s, stretch * own * self._per_cached(decodes), stretch * share * self._per_pair
 
 
-def _lookup(counts: Floats, costs: Floats) -> Callable[[int], float]:
-    starts, values, slopes = counts[:-1].tolist(), costs.tolist(), (np.diff(costs) / np.diff(counts)).tolist()
+def _lookup(counts: Floats, costs: Floats, last_slope: float) -> Callable[[float], float]:
+    starts, values, slopes = counts.tolist(), costs.tolist(), [*(np.diff(costs) / np.diff(counts)).tolist(), last_slope]
 
-    @lru_cache(1 << 16)
-    def cost(count: int) -> float:
+    def cost(count: float) -> float:
         piece = bisect_right(starts, count) - 1
-        return values[piece] + slopes[piece] * (count - starts[piece])
+        return values[0] if piece < 0 else values[piece] + slopes[piece] * (count - starts[piece])
 
     return cost
 
@@ -129,29 +138,24 @@ class Scheduler:
 
         Of its `prefill` tokens, `chunk` are of the prompt that stays unfinished and the rest finish `prompts`.
         """
-        times = self.times
         tokens, sequences = decoding + prefill, decoding + len(prompts) + (chunk > 0)
         if not tokens:  # the only request evicted itself
-            return 0, 0, self.free, 0, 0, 0, 0, 0
-        first_s, growth_s, cached = times.by_tokens(tokens) + times.by_sequences(sequences), 0.0, 0
-        if prefill:
-            first_s += times.prefill_start + times.per_pair * pairs
-            growth_s = times.per_pair * chunk * chunk
-        if decoding:
-            cached, per_cached = self.offsets + decoding * self.tick, times.per_cached(decoding)
-            first_s += times.decode_start + per_cached * cached
-            growth_s += per_cached * decoding
-            if most > 1:
-                most = min(most, self.endings[0][0] - self.tick)
-                if not prefill and not self.evicted:
-                    most = self._until_arrival(most, first_s, growth_s)
-                most = self._grow(int(most))
+            return 0, self.free, 0, 0, 0, 0, 0
+        fixed_s, per_cached, per_pair = self.times.terms(decoding, sequences - decoding, prefill)
+        cached = self.offsets + decoding * self.tick if decoding else 0
+        first_s = fixed_s + per_pair * pairs + per_cached * cached
+        growth_s = per_pair * chunk * chunk + per_cached * decoding
+        if decoding and most > 1:
+            most = min(most, self.endings[0][0] - self.tick)
+            if not prefill and not self.evicted:
+                most = self._until_arrival(most, first_s, growth_s)
+            most = self._grow(int(most))
         steps = int(most)
         middle = (steps - 1) / 2
         self.now_s += steps * (first_s + middle * growth_s)
         self.done += steps * chunk
         cached_mean, pairs_mean = cached + middle * decoding, pairs + middle * chunk * chunk
-        stretch = steps, self.running, self.free, tokens, sequences, decoding, cached_mean, pairs_mean
+        stretch = steps, self.free, tokens, sequences, decoding, cached_mean, pairs_mean
         if decoding:
             self._advance(steps)
         for request in prompts:

@@ -9,17 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
+from dse.inference.serving.occupancy import most_in_a_step
 from dse.inference.serving.plan import Layout, ServingPins, ServingPlan, usual_kv_precision
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.requests import Requests
 from dse.inference.serving.server import Server
-from dse.inference.serving.steady import Steady, most_running, steady_state
+from dse.inference.serving.steady import Steady, most_with_room, steady_state
 from dse.spec.errors import InfeasibleError
 from dse.spec.units import format_quantity
 from dse.workload.families.transformer import Transformer
 
 MOST_TP = 16  # unless pinned
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_SPARE_CLIENTS = 2  # times those that fill the steps; beyond it, more only wait
 _SPARE_DEPTH = 4  # times the least that fits; beyond it, more stages only add stalls
 
 
@@ -38,11 +40,16 @@ class Sweep:
 
     @cached_property
     def tokens_per_s(self) -> Floats:
-        return self.dp * self.steady.requests_per_s * self.requests.mean_output
+        return self.dp * self.concurrency / self.steady.e2e_s * self.requests.mean_output
 
     @cached_property
     def excess(self) -> Floats:
-        return self.requests.excess(self.steady.ttft_s, self.steady.tpot_s)
+        return self.requests.excess(self.steady.ttft_s, self.steady.tpot_s * self.requests.decodes)
+
+    @property
+    def token_s(self) -> Floats:
+        """What a client waits for each token, or for its only one."""
+        return self.steady.tpot_s if self.requests.decodes else self.steady.ttft_s
 
     @cached_property
     def best(self) -> "Point":
@@ -72,7 +79,7 @@ def sweeps(server: Server, model: Transformer, requests: Requests, pins: Serving
     """Of the layouts whose cache holds the `longest` request, the best first. Raises `InfeasibleError` for none."""
     found, tried, longest = [], [], longest or requests.longest
     for column in _layouts(server, model, pins):
-        replicas = [Replica(server, model, layout, requests.mean_prompt, requests.mean_output) for layout in column]
+        replicas = [Replica(server, model, layout) for layout in column]
         fitting = [replica for replica in replicas if replica.longest_request >= longest]
         tried += replicas
         for replica in fitting:
@@ -86,7 +93,7 @@ def sweeps(server: Server, model: Transformer, requests: Requests, pins: Serving
 
 def trade_offs(found: Sequence[Sweep]) -> list[Point]:
     """The points within the limits that none beats in both time per token and throughput, the quickest first."""
-    tpot_s = np.concatenate([np.where(sweep.excess > 0, np.inf, sweep.steady.tpot_s) for sweep in found])
+    tpot_s = np.concatenate([np.where(sweep.excess > 0, np.inf, sweep.token_s) for sweep in found])
     rates = np.concatenate([sweep.tokens_per_s for sweep in found])
     order = np.lexsort((-rates, tpot_s))[: np.isfinite(tpot_s).sum()]
     is_record = rates[order] > np.maximum.accumulate(np.append(0, rates[order]))[:-1]
@@ -123,7 +130,8 @@ def _concurrencies(replica: Replica, requests: Requests, pins: ServingPins) -> F
     """Unless pinned, micro-batches are equal, and no client waits for room."""
     if pins.concurrency:
         return np.array(sorted(set(pins.concurrency)), dtype=np.float64)
-    pp, most = replica.layout.pp, most_running(replica, requests)
+    in_a_step = most_in_a_step(replica.engine, requests.mean_prompt, requests.mean_output)
+    pp, most = replica.layout.pp, min(most_with_room(replica, requests), _SPARE_CLIENTS * in_a_step)
     return np.concatenate([np.arange(1.0, min(pp, most // 1 + 1)), pp * np.arange(1.0, most // pp + 1)])
 
 

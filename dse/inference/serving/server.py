@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 from dse.hardware.engine import Engine
 from dse.hardware.machine import Machine
 from dse.hardware.running import running
 from dse.hardware.software import Software
 from dse.hardware.system import System
-from dse.mapper import Objective
+from dse.inference.serving.kernels import Mapper
 from dse.network.network import Network
 from dse.network.sharing import Loads, loads_on
 from dse.training.mixed_precision import is_narrow
@@ -23,7 +24,7 @@ class Server:
     system: System
     software: Software
     network: Network
-    objective: Objective = "latency"
+    mapper: Mapper
 
     @property
     def engine(self) -> Engine:
@@ -49,15 +50,23 @@ class Server:
     def machine(self, precision: PrecisionName) -> Machine:
         """Without launches, which `Engine.kernel_gap` stands for. Whether a layout fits is the cache's to say."""
         if precision not in self._machines:
-            efficiency = self.software.kernels.gemm_efficiency * self.engine.product_efficiency
+            efficiency = self.software.kernels.gemm_efficiency * self.engine.gemm_efficiency
             kernels = self.software.kernels.model_copy(update=_IN_SERVING | {"gemm_efficiency": efficiency})
             machine = running(self.system.silicon, Software.model_construct(kernels=kernels), precision)
             outer, *inner = machine.levels
-            share = self.engine.fp4_efficiency if precision == "fp4" else 1
-            outer = replace(outer, capacity_bytes=float("inf"), bytes_per_s=share * outer.bytes_per_s)
-            static_w = 0 if self.objective == "latency" else machine.static_w
+            outer = replace(outer, capacity_bytes=inf)
+            static_w = 0 if self.mapper.objective == "latency" else machine.static_w
             self._machines[precision] = replace(machine, levels=(outer, *inner), static_w=static_w)
         return self._machines[precision]
+
+    def product_machine(self, precision: PrecisionName) -> Machine:
+        machine = self.machine(precision)
+        if precision != "fp4":
+            return machine
+        outer, *inner = machine.levels
+        return replace(
+            machine, levels=(replace(outer, bytes_per_s=self.engine.fp4_efficiency * outer.bytes_per_s), *inner)
+        )
 
     def cache_machine(self, kv_precision: PrecisionName, read_share: float) -> Machine:
         """A cache may be stored in a format that the chip cannot multiply."""

@@ -1,30 +1,31 @@
 """The steady state of a replica whose clients each send a request when their last one ends. See docs/serving.md.
 
-While one request runs, every other client of its micro-batch starts one too. Some of those prompts are ahead of it in
-the queue, and delay its first token. The rest run between its later tokens.
+While one request runs, every other client starts one too. Some of those prompts are ahead of it in the queue, and delay
+its first token. The rest run between its later tokens, as far as the steps have room for them.
 """
 
-from math import inf
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dse.arrays import Floats
 from dse.hardware.engine import Engine
+from dse.inference.serving.occupancy import held_tokens, most_in_a_step
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.requests import Requests
-from dse.inference.serving.step import Step, StepCurve
+from dse.inference.serving.step import Step
 
 
 class Steady(NamedTuple):
     """Means, each with a value for every concurrency."""
 
-    running: Floats  # the requests that hold cache; the other clients wait
-    decode: Step  # of one micro-batch
+    decode: Step  # of the requests that run, without any prompt
+    with_room: Floats  # the clients that the engine could hold; the others wait
     ttft_parts_s: dict[str, Floats]
     tpot_parts_s: dict[str, Floats]
     e2e_s: Floats
-    requests_per_s: Floats
 
     @property
     def ttft_s(self) -> Floats:
@@ -41,91 +42,79 @@ class _Prompt(NamedTuple):
     shared_steps: Floats | float = 0  # those in which others decode
 
 
-def held_tokens(requests: Requests, engine: Engine) -> float:
-    """By the mean request, whose last block is half empty."""
-    return (
-        requests.mean_prompt + requests.mean_output * (1 if engine.reserves_output else 0.5) + engine.block_tokens / 2
-    )
-
-
-def most_running(replica: Replica, requests: Requests) -> float:
-    engine = replica.server.engine
-    each = min(engine.max_running, engine.token_budget if engine.scheduler == "chunked_prefill" else inf)
-    return max(1, min(each * replica.layout.pp, replica.kv_cache_tokens / held_tokens(requests, engine)))
+def most_with_room(replica: Replica, requests: Requests) -> float:
+    held = held_tokens(replica.engine, requests.mean_prompt, requests.mean_output)
+    return max(1, min(replica.engine.max_running, replica.kv_cache_tokens / held))
 
 
 def steady_state(replica: Replica, requests: Requests, concurrency: Floats) -> Steady:
-    engine, later_tokens = replica.server.engine, requests.mean_output - 1
-    running = np.minimum(concurrency, most_running(replica, requests))
-    in_flight = np.minimum(running, replica.layout.pp)  # micro-batches
-    batch = running / in_flight
-    decode = Step(batch, batch, batch, batch * (requests.mean_prompt + requests.mean_output / 2))
-    decode_s, prompt_s = replica.time_s(decode), _prompt(replica.time_s, decode, requests, engine)
-    ahead = _prompts_ahead(batch, requests, engine)
-    elsewhere = 0 if requests.lockstep else prompts_elsewhere(batch / requests.mean_output, in_flight)
-    tpot_parts_s = {
-        "decode": decode_s,
-        "prompts": ((batch - 1 - ahead) / max(1, later_tokens) + elsewhere) * prompt_s.added,
-    }
-    tpot_parts_s["imbalance"] = np.maximum(0, in_flight * replica.slowest_share - 1) * sum(tpot_parts_s.values())
-    tpot_s = sum(tpot_parts_s.values())
+    engine, prompt, output = replica.engine, requests.mean_prompt, requests.mean_output
+    with_room = np.minimum(concurrency, most_with_room(replica, requests))
+    running = np.minimum(with_room, most_in_a_step(engine, prompt, output))
+    decode, round_s = Step(running, running, running, running * (prompt + output / 2)), replica.round_s
+    decode_s, prompt_s = round_s(decode), _prompt(round_s, decode, requests, engine)
+    added_s = prompt_s.added * _pipelined(replica, requests, running)
+    stalls = _stalls(with_room, running, requests, engine)
+    tpot_parts_s = {"decode": decode_s, "prompts": stalls / max(1, output - 1) * added_s}
     ttft_parts_s = {
         "prefill": prompt_s.own,
-        "prompts_ahead": ahead * prompt_s.added,
+        "prompts_ahead": (with_room - 1 - stalls) * added_s + (with_room / running - 1) * output * decode_s,
         "scheduling": (engine.prompt_delay_steps + (running > 1) / 2) * decode_s,
     }
-    served_s = sum(ttft_parts_s.values()) + later_tokens * tpot_s
-    waiting_s = (concurrency / running - 1) * served_s
-    ttft_parts_s |= {"host": np.full_like(batch, engine.request_time), "waiting_for_room": waiting_s}
-    e2e_s = served_s + waiting_s + engine.request_time
-    return Steady(running, decode, ttft_parts_s, tpot_parts_s, e2e_s, concurrency / e2e_s)
+    served_s = sum(ttft_parts_s.values()) + (output - 1) * sum(tpot_parts_s.values())
+    waiting_s = (concurrency / with_room - 1) * served_s
+    ttft_parts_s |= {"host": np.full_like(running, engine.request_time), "waiting_for_room": waiting_s}
+    return Steady(decode, with_room, ttft_parts_s, tpot_parts_s, served_s + waiting_s + engine.request_time)
 
 
 def request_energy_j(replica: Replica, requests: Requests, decode: Step) -> Floats:
     """Dynamic, of all the replica's devices."""
-    curve = replica.rank_energy_j
-    prompt_j = _prompt(curve, decode, requests, replica.server.engine)
+    round_j = partial(replica.pipeline.round_j, replica.rank_energy_j)
+    prompt_j = _prompt(round_j, decode, requests, replica.engine)
     steps = requests.mean_output - 1 + prompt_j.shared_steps
-    return np.asarray(replica.layout.tp * (prompt_j.added + steps * curve(decode) / decode.sequences))
+    return np.asarray(replica.layout.tp * (prompt_j.added + steps * round_j(decode) / decode.sequences))
 
 
-def prompts_elsewhere(mean: Floats, in_flight: Floats) -> Floats:
-    """Micro-batches keep their order, so a round waits for the one with most prompts. This is its lead over the `mean`.
-
-    Where prompts are rare, each of the others' counts. Where they are many, it is the expected maximum of normal
-    variables (Blom, 1958).
-    """
-    if (in_flight == 1).all():
-        return np.zeros_like(mean)
-    from scipy.special import ndtri
-
-    rare, many = (in_flight - 1) * mean, ndtri((in_flight - 0.375) / (in_flight + 0.25)) * np.sqrt(mean)
-    return np.asarray(rare * many / np.maximum(np.hypot(rare, many), np.finfo(float).tiny))
-
-
-def _prompts_ahead(batch: Floats, requests: Requests, engine: Engine) -> Floats:
-    others = batch - 1
-    if requests.mean_output < 2:  # there is nothing but prompts
-        return others
-    if requests.lockstep:
-        return others / 2
+def _stalls(clients: Floats, running: Floats, requests: Requests, engine: Engine) -> Floats:
+    """The other clients' prompts that run between a request's first token and its last."""
+    others, later_tokens = clients - 1, requests.mean_output - 1
     spread_tokens = requests.output_tokens * (1 - requests.min_length_ratio)
-    return np.minimum(others / 2, engine.burst_share * others + engine.bunched_prompts / (1 + spread_tokens))
+    ahead = np.minimum(others / 2, engine.burst_share * others + engine.bunched_prompts / (1 + spread_tokens))
+    stalls = others / 2 if requests.lockstep else others - ahead
+    if engine.scheduler == "prompts_first":
+        return stalls * min(1, later_tokens)
+    return np.minimum(stalls, later_tokens * (engine.token_budget - running) / requests.mean_prompt)
 
 
-def _prompt(cost: StepCurve, decode: Step, requests: Requests, engine: Engine) -> _Prompt:
-    tokens, ones = requests.mean_prompt, np.ones_like(decode.tokens)
-    # The mean of a uniform length's square.
+def _together(running: Floats | float, requests: Requests, engine: Engine) -> Floats:
+    """The prompts that share a step of their own."""
+    waiting = running if requests.lockstep else running / requests.mean_output
+    return np.asarray(np.maximum(1, np.minimum(waiting, engine.token_budget / requests.mean_prompt)))
+
+
+def _prompt(cost: Callable[[Step], Floats], decode: Step, requests: Requests, engine: Engine) -> _Prompt:
+    tokens, running = requests.mean_prompt, np.asarray(decode.decoding)
+    # From the mean of a uniform length's square.
     pairs = (tokens**2 + (requests.prompt_tokens * (1 - requests.min_length_ratio)) ** 2 / 12) / 2
-    come_together = requests.lockstep or requests.mean_output < 2
-    if come_together or engine.scheduler == "prompts_first":
-        together = np.clip(engine.token_budget / tokens, 1, decode.sequences) if come_together else ones
+    if requests.lockstep or engine.scheduler == "prompts_first":
+        together = _together(running, requests, engine)
         added = cost(Step(together * tokens, together, pairs=together * pairs)) / together
-        return _Prompt(cost(Step(ones * tokens, ones, pairs=pairs)), added)
-    chunks = np.maximum(1, tokens / np.maximum(1, engine.token_budget - decode.decoding + 1))
-    others = decode.decoding - 1
-    mixed = Step(
-        others + tokens / chunks, decode.sequences, others, decode.cached * others / decode.decoding, pairs / chunks
+        return _Prompt(cost(Step(np.full_like(running, tokens), 1, pairs=pairs)), added)
+    others = running - 1
+    chunks = np.maximum(1, tokens / (engine.token_budget - others))
+    own = chunks * cost(
+        Step(others + tokens / chunks, running, others, decode.cached * others / running, pairs / chunks)
     )
-    own = chunks * cost(mixed)
     return _Prompt(own, np.maximum(0, own - chunks * cost(decode)), chunks)
+
+
+def _pipelined(replica: Replica, requests: Requests, running: Floats) -> Floats | float:
+    """The share of `_Prompt.added` that is left, since a round's prompts run in different micro-batches."""
+    pipeline, engine, tokens = replica.pipeline, replica.engine, requests.mean_prompt
+    if pipeline.stages == 1 or requests.lockstep:
+        return 1
+    mean_prompts = running / requests.mean_output
+    together = _together(running, requests, engine) if engine.scheduler == "prompts_first" else 1
+    counted = pipeline.shares(0, together, together * tokens).prefill
+    most = 1 / np.clip(mean_prompts * tokens / pipeline.chunk_tokens, 1, pipeline.stages)
+    return np.asarray(np.minimum(1, np.minimum(pipeline.crowding(mean_prompts), most) / counted))

@@ -1,7 +1,7 @@
 """What one step of a serving engine costs. The closed form and the simulation read the same curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,22 +24,23 @@ class StepCurve:
     """Seconds, or joules. The arrays have a value for each of `counts`, and are linear between them.
 
     cost = by_tokens(tokens) + by_sequences(sequences)
-           + decode_start + per_cached(decoding) x cached        if any request decodes
-           + prefill_start + per_pair x pairs                    if there is a prompt
+           + by_decoding(decoding) + per_cached(decoding) x cached        if any request decodes
+           + by_prefill(tokens - decoding) + per_pair x pairs             if there is a prompt
     """
 
     counts: Floats  # rising, from 1; at least two
     by_tokens: Floats  # the layers, but for attention
     by_sequences: Floats  # the output layer, sampling and scheduling
-    decode_start: float
+    by_decoding: Floats
     per_cached: Floats
-    prefill_start: float
+    by_prefill: Floats
     per_pair: float
 
     @classmethod
-    def linear(cls, counts: Floats, by_tokens: Floats, by_sequences: Floats) -> Self:
-        """Without attention."""
-        return cls(counts, by_tokens, by_sequences, 0, np.zeros_like(counts), 0, 0)
+    def of(cls, counts: Floats, **terms: Any) -> Self:
+        """Those that are left out cost nothing."""
+        none = np.zeros_like(counts)
+        return replace(cls(counts, none, none, none, none, none, 0), **terms)
 
     @classmethod
     def sum(cls, curves: Sequence[Self]) -> Self:
@@ -48,12 +49,16 @@ class StepCurve:
         return cls(curves[0].counts, *costs)
 
     def __call__(self, step: Step) -> Floats:
-        decode = self.decode_start + np.interp(step.decoding, self.counts, self.per_cached) * step.cached
-        prefill = self.prefill_start + self.per_pair * step.pairs
-        attention = np.greater(step.decoding, 0) * decode + np.greater(step.pairs, 0) * prefill
-        return self.at(self.by_tokens, step.tokens) + self.at(self.by_sequences, step.sequences) + attention
+        tokens, sequences, decoding, cached, pairs = step
+        decode = self._at(self.by_decoding, decoding) + np.interp(decoding, self.counts, self.per_cached) * cached
+        prefill = self._at(self.by_prefill, tokens - decoding) + self.per_pair * pairs
+        attention = np.greater(decoding, 0) * decode + np.greater(pairs, 0) * prefill
+        return np.asarray(self._at(self.by_tokens, tokens) + self._at(self.by_sequences, sequences) + attention)
 
-    def at(self, costs: Floats, count: Floats | float) -> Floats:
-        """Past the last of `counts`, the last slope goes on."""
-        slope = (costs[-1] - costs[-2]) / (self.counts[-1] - self.counts[-2])
-        return np.asarray(np.interp(count, self.counts, costs) + slope * np.maximum(0, count - self.counts[-1]))
+    def last_slope(self, costs: Floats) -> float:
+        """Which goes on past the last of `counts`."""
+        return max(0.0, float((costs[-1] - costs[-2]) / (self.counts[-1] - self.counts[-2])))
+
+    def _at(self, costs: Floats, count: Floats | float) -> Floats:
+        beyond = np.maximum(0, count - self.counts[-1])
+        return np.asarray(np.interp(count, self.counts, costs) + self.last_slope(costs) * beyond)

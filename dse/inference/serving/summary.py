@@ -8,6 +8,8 @@ import numpy as np
 from dse.arrays import Floats, Ints
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals
+from dse.inference.serving.occupancy import held_tokens, most_in_a_step
+from dse.inference.serving.pipeline import ONE_STAGE, Pipeline
 from dse.inference.serving.scheduler import Scheduler, StepTimes
 from dse.inference.serving.simulation import Served, longest_request
 from dse.inference.serving.step import Step, StepCurve
@@ -17,18 +19,21 @@ _LARGEST_MIX = 50_000  # requests; a larger one is sampled
 _STANDARD_ERRORS = 2  # by which a trace's rate must exceed the capacity
 
 
-def latency_metrics(arrivals: Arrivals, served: Served) -> dict[str, float]:
-    """Over the requests that were served. Those with one output token have no TPOT; with no value there is no key."""
-    is_served = ~np.isnan(served.finish_s)
-    decodes = is_served & (arrivals.output_tokens > 1)
-    samples = {
-        "ttft_s": (served.first_token_s - arrivals.arrival_s)[is_served],
-        "tpot_s": (served.finish_s - served.first_token_s)[decodes] / (arrivals.output_tokens[decodes] - 1),
-        "e2e_s": (served.finish_s - arrivals.arrival_s)[is_served],
+def latencies_s(arrivals: Arrivals, served: Served, request_s: float = 0) -> dict[str, Floats]:
+    """Each request's, with `request_s` before the queue. NaN if it was rejected, and for the TPOT of one token."""
+    later_tokens = np.where(arrivals.output_tokens > 1, arrivals.output_tokens - 1, np.nan)
+    return {
+        "ttft_s": served.first_token_s - arrivals.arrival_s + request_s,
+        "tpot_s": (served.finish_s - served.first_token_s) / later_tokens,
+        "e2e_s": served.finish_s - arrivals.arrival_s + request_s,
     }
+
+
+def latency_metrics(arrivals: Arrivals, served: Served, request_s: float = 0) -> dict[str, float]:
+    """With no value there is no key."""
     metrics: dict[str, float] = {}
-    for name, values in samples.items():
-        if len(values):
+    for name, times_s in latencies_s(arrivals, served, request_s).items():
+        if len(values := times_s[~np.isnan(times_s)]):
             p50, p99 = np.percentile(values, [50, 99]).tolist()
             metrics |= {name: float(values.mean()), f"p50_{name}": p50, f"p99_{name}": p99}
     return metrics
@@ -54,6 +59,7 @@ def offered_load(
     time_s: StepCurve,
     engines: int = 1,
     per_second: float | None = None,
+    pipeline: Pipeline = ONE_STAGE,
 ) -> Load:
     """Give `per_second` where the true rate is known. A trace only samples its rate, and has the benefit of doubt."""
     fits = arrivals.prompt_tokens + arrivals.output_tokens <= longest_request(engine, kv_blocks)
@@ -61,7 +67,7 @@ def offered_load(
         return Load(0.0, None, False)
     arrival_s, prompts, outputs = arrivals.at(np.flatnonzero(fits))
     held = _held(prompts, outputs, engine, kv_blocks)
-    capacity = engines * _capacity_per_s(prompts, outputs, held, engine, kv_blocks, time_s)
+    capacity = engines * _capacity_per_s(prompts, outputs, held, engine, kv_blocks, StepTimes(time_s, pipeline))
     if per_second is not None:
         offered = per_second * float(fits.mean())
         return Load(capacity, offered, offered > capacity)
@@ -81,16 +87,12 @@ def _alone_s(prompts: Ints, outputs: Ints, time_s: StepCurve) -> Floats:
 
 def _held(prompts: Ints, outputs: Ints, engine: Engine, kv_blocks: int) -> int:
     """About how many requests a full engine runs. Each stays for as many steps as it has output tokens."""
-    tokens = np.average(prompts + outputs * (1 if engine.reserves_output else 0.5), weights=outputs)
-    held = min(engine.max_running, longest_request(engine, kv_blocks) / max(tokens, engine.block_tokens))
-    if engine.scheduler == "chunked_prefill":
-        held = min(held, engine.token_budget * outputs.mean() / (prompts + outputs - 1).mean())
-    return ceil(held)
+    tokens = np.average(held_tokens(engine, prompts.astype(float), outputs.astype(float)), weights=outputs)
+    with_room = min(engine.max_running, longest_request(engine, kv_blocks) / max(tokens, engine.block_tokens))
+    return ceil(min(with_room, most_in_a_step(engine, prompts.mean(), outputs.mean())))
 
 
-def _capacity_per_s(
-    prompts: Ints, outputs: Ints, held: int, engine: Engine, kv_blocks: int, time_s: StepCurve
-) -> float:
+def _capacity_per_s(prompts: Ints, outputs: Ints, held: int, engine: Engine, kv_blocks: int, times: StepTimes) -> float:
     """The rate at which one engine admits this mix of lengths from an endless queue.
 
     It starts full of requests that are partway through, as an overloaded one is. Started together, equal requests would
@@ -116,7 +118,7 @@ def _capacity_per_s(
     done = np.zeros_like(order)
     done[:held] = random.integers(outputs[order[:held]])
     queue = Arrivals(np.zeros(len(order)), prompts[order] + done, outputs[order] - done)
-    scheduler = Scheduler(queue, engine, kv_blocks, StepTimes(time_s))
+    scheduler = Scheduler(queue, engine, kv_blocks, times)
     for _ in scheduler.stretches():
         if scheduler.first_token_s[-1] < inf:
             break
