@@ -83,8 +83,8 @@ def test_all_serve_the_first_stated_requests_unless_one_side_is_set():
 def test_forward_passes():
     spec = {"chip": "h100_sxm", "workload": NET, "task": "infer"}
     result = against(spec, SLOW, {"plan.precision": "bf16"})
-    assert result.time_metric == "latency_s"
-    assert result.own_best[1].metrics["latency_s"] == dse.infer(spec, set=FIXED | SLOW).metrics["latency_s"]
+    assert result.time_metric == "time_s"
+    assert result.own_best[1].metrics["time_s"] == dse.infer(spec, set=FIXED | SLOW).metrics["time_s"]
     assert_only(result.identical[1], "memory")
     with pytest.raises(dse.SpecError, match="cannot be compared with a forward pass"):
         against(spec, {"workload": "llama3_8b"})

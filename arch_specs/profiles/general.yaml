@@ -29,7 +29,7 @@ software:
     logit_copies: 4.19
     optimizer_passes: 1.4         # gradients are also unscaled, measured for clipping, and zeroed
     fragmentation: 0.05
-  inference:
+  forward:
     kernel_gap: 1.6 us            # as `kernel_launch`, which was timed with no host in the way
   options:
     overlap:

@@ -12,15 +12,14 @@ software:
     vector_passes: 1.29
     activation_copies: 1.1        # assumed
     fused_accumulation: false
-  inference:
+  forward:
     fusion: none
-    cpu:                          # fitted to fp32 at batch 1 on one desktop processor
+    loop_nest:                    # fitted to fp32 at batch 1 on one desktop processor
       efficiency: 0.535
       packing_passes: 0.896
       filter_passes: 3.16
       paging_passes: 5.08
   options:
-    compile: {inference: {fusion: chains}}
     sync: {kernel_launch: 35 us}  # the host also waits for each call; assumed, within LLMCompass's floors of 13 to 53 us
   fits:
     - name: kernels
@@ -62,5 +61,5 @@ software:
       mape: 0.07
       mape_held_out: 0.084
       starts:
-        {inference.cpu.efficiency: 0.7, inference.cpu.packing_passes: 1, inference.cpu.filter_passes: 2,
-         inference.cpu.paging_passes: 2}
+        {forward.loop_nest.efficiency: 0.7, forward.loop_nest.packing_passes: 1, forward.loop_nest.filter_passes: 2,
+         forward.loop_nest.paging_passes: 2}

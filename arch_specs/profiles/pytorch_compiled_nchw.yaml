@@ -8,7 +8,7 @@ software:
   name: pytorch_compiled_nchw
   kernels:
     convolution_launch: 14 us
-  inference:
+  forward:
     fusion: chains
     vector_passes: 0.769
     convolution_speed:
@@ -31,5 +31,5 @@ software:
       mape: 0.051
       mape_held_out: 0.058
       starts:
-        {kernels.convolution_launch: 30 us, inference.vector_passes: 1, inference.convolution_speed.dense: 1,
-         inference.convolution_speed.grouped: 1, inference.convolution_speed.depthwise: 1}
+        {kernels.convolution_launch: 30 us, forward.vector_passes: 1, forward.convolution_speed.dense: 1,
+         forward.convolution_speed.grouped: 1, forward.convolution_speed.depthwise: 1}

@@ -6,7 +6,7 @@ format: 1
 software:
   base: pytorch_eager_nhwc
   name: pytorch_eager_nchw
-  inference:
+  forward:
     layout_passes: 0.914
     convolution_speed:
       dense: 0.901
@@ -32,8 +32,8 @@ software:
       mape: 0.042
       mape_held_out: 0.044
       starts:
-        {inference.layout_passes: 1, inference.convolution_speed.dense: 1,
-         inference.convolution_speed.grouped: 1, inference.convolution_speed.depthwise: 1}
+        {forward.layout_passes: 1, forward.convolution_speed.dense: 1,
+         forward.convolution_speed.grouped: 1, forward.convolution_speed.depthwise: 1}
     - name: network training
       source: huggingface/pytorch-image-models aa4b5850
       table: serving/networks.csv

@@ -9,7 +9,7 @@ software:
   kernels:
     convolution_launch: 13.3 us
     vector_l2_share: 0.481
-  inference:
+  forward:
     autocast: true
     keeps_on_chip: false          # it plans nothing: a kernel finds in the cache what happens to be there
     convolution_speed:
@@ -37,8 +37,8 @@ software:
       mape: 0.036
       mape_held_out: 0.039
       starts:
-        {kernels.vector_l2_share: 0.5, kernels.convolution_launch: 30 us, inference.convolution_speed.grouped: 1,
-         inference.convolution_speed.depthwise: 1}
+        {kernels.vector_l2_share: 0.5, kernels.convolution_launch: 30 us, forward.convolution_speed.grouped: 1,
+         forward.convolution_speed.depthwise: 1}
     - name: network training
       source: huggingface/pytorch-image-models aa4b5850
       table: serving/networks.csv

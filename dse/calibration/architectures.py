@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 from dse.calibration.cells import choice, flag, whole
-from dse.calibration.models import section_with
+from dse.calibration.models import family_of, section_with, version_of
 from dse.calibration.names import spec_name
 from dse.spec.cells import shortened
-from dse.spec.loader import load_part, ships_part
 from dse.spec.model import FieldError
 from dse.workload.families import FAMILIES, Workload
 from dse.workload.families.image import ImageWorkload
@@ -23,17 +22,19 @@ _COLUMN_OF = {"patch_size": "patch", "layers": "depths"}  # where a family's key
 
 
 def read_network(cells: Mapping[str, str]) -> Workload:
-    """The columns override a shipped model's shape. With a `family`, any other name is only a label."""
+    """The columns override the shape of a shipped model or a file. With a `family`, any other name is only a label."""
     model, shape = spec_name(cells.get("model", "")), tuple((key, cells[key]) for key in COLUMNS if key in cells)
-    if not (is_shipped := ships_part("workload", model)) and "family" not in cells:
+    if not (own := family_of(model)) and "family" not in cells:
         problem = f"`{shortened(model)}` is not in `dse list`" if model else "missing"
-        raise FieldError("model", problem=f"{problem}; name a workload there, or give the `family` and its shape")
-    return _network(model if is_shipped else "", shape)
+        raise FieldError(
+            "model", problem=f"{problem}; name a workload there or its file, or give the `family` and its shape"
+        )
+    return _network(model if own else "", shape, version_of(model))
 
 
 @lru_cache(maxsize=4096)
-def _network(model: str, shape: tuple[tuple[str, str], ...]) -> Workload:
-    cells, own = dict(shape), str(load_part("workload", model).get("family", "custom")) if model else ""
+def _network(model: str, shape: tuple[tuple[str, str], ...], _version: tuple[int, ...]) -> Workload:
+    cells, own = dict(shape), family_of(model) or ""
     family, block = choice(cells, "family", _FAMILIES, None) if "family" in cells else (own, "")
     values: dict[str, Any] = {key: whole(cells, key, least=int(key != "classes")) for key in _SIZES if key in cells}
     values |= {key: cells[key] for key in ("stem", "width") if key in cells}

@@ -15,6 +15,7 @@ from dse.arrays import Floats
 from dse.calibration.cells import flag
 from dse.calibration.columns import LABELS
 from dse.calibration.kind import Case, Output
+from dse.calibration.models import model_file
 from dse.calibration.profiles import Part, files_in, section_of
 from dse.calibration.table import Row, Table
 from dse.spec.errors import DseError, SpecError
@@ -119,6 +120,8 @@ def read_cases(
     is_answered = np.asarray(np.isfinite(predicted).any(axis=1))
     answered = [batch.only(is_answered) for batch in batches.values()]
     trees = [*(spec.tree for spec in specs.values()), *(part.tree for part in (*profiles, *fitted))]
+    models = (model_file(text, table.place.folder) for text in {row.text("model") for row in table.rows})
+    files = table.sheet.path, table.companion, *models
     return Cases(
         table=table,
         batches=[batch for batch in answered if batch.rows],
@@ -128,7 +131,7 @@ def read_cases(
         predicted=predicted,
         problems=problems,
         warnings=tuple(warnings),
-        inputs=frozenset(files_in(trees) | {path.resolve() for path in (table.sheet.path, table.companion) if path}),
+        inputs=frozenset(files_in(trees) | {path.resolve() for path in files if path}),
     )
 
 
@@ -138,6 +141,8 @@ def _read_case(table: Table, row: Row) -> Case[Any]:
     for column in sorted(row.faults.keys() - hidden):
         raise FieldError(column, problem=row.faults[column])
     cells = {name: row.text(name) for name in table.columns if name not in hidden}
+    if path := model_file(cells.get("model", ""), table.place.folder):
+        cells["model"] = str(path)
     return table.kind.read({name: text for name, text in cells.items() if text or name in table.kind.searched_columns})
 
 

@@ -15,6 +15,7 @@ from dse.spec.sheet import MAX_COLUMNS, Sheet
 LABELS = ("id", "source", "group", "system", "note")
 PROBLEM = "problem"
 
+_SIZES = ("batch", "global_batch", "concurrency")  # of a row's work: no default of these is harmless
 _SECONDS = {"sec": 0, "ms": -3, "us": -6, "\u00b5s": -6, "\u03bcs": -6, "ns": -9}  # as powers of ten
 _TIME_WORDS = re.compile("measured|time|latency|duration|elapsed", re.IGNORECASE)
 
@@ -33,6 +34,9 @@ def kind_of(sheet: Sheet) -> Kind[Any]:
     cells = sheet.header.cells
     told = next((kind for kind in KINDS if not _lacking(kind, cells)), None)
     likeliest = max(KINDS, key=lambda kind: len(_known(kind, cells)))
+    for kind in KINDS[: KINDS.index(told)] if told else KINDS:
+        if renames := _renames(kind, told, cells):
+            raise sheet.place.error("", f"the columns look like those of {kind.name}; rename {' and '.join(renames)}")
     if told and len(_known(likeliest, cells)) <= len(_known(told, cells)) + 1:
         return told
     found = shortened(", ".join(filter(None, cells)))
@@ -71,8 +75,33 @@ def column_warnings(sheet: Sheet, kind: Kind[Any], columns: Sequence[Column]) ->
             yield f"{copied}; did you mean `{meant[0]}`?"
         elif times and set(times) <= set(absent) and _TIME_WORDS.search(name):
             yield f"{copied}; to score against it, call it `{times[0]}`, or end that in `_ms`, `_us` or `_ns`"
-    if unread and (defaulted := [name for name in absent if name in kind.searched_columns]):
-        yield f"{sheet.place}: {_all(unread[:8])} are not read, and these take their defaults: {', '.join(defaulted)}"
+    sizes = _SIZES if "model" in kind.columns or "model" in kind.telling_columns else ()
+    if unread and (defaulted := [name for name in absent if name in (*kind.searched_columns, *sizes)]):
+        defaults = "these take their defaults" if defaulted[1:] else "this takes its default"
+        ignored = f"{_all(unread[:8])} {'are' if unread[1:] else 'is'} not read in a table of {kind.name}"
+        yield f"{sheet.place}: {ignored}, and {defaults}: {', '.join(defaulted)}"
+    elif foreign := [name for name in unread if _key(name) in map(_key, sizes)]:
+        yield f"{sheet.place}: a table of {kind.name} does not read {_all(foreign)}"
+
+
+def _renames(kind: Kind[Any], told: Kind[Any] | None, cells: Sequence[str]) -> list[str]:
+    """Those that would make the table one of this kind, if it would then read more columns than the `told` one."""
+    known, read = _known(kind, cells), _known(told, cells) if told else {}
+    spare = [cell for index, cell in enumerate(cells[:MAX_COLUMNS]) if index not in known and index not in read]
+    renames = []
+    for name in _lacking(kind, cells):
+        if (written := next((cell for cell in spare if _resembles(cell, name)), None)) is None:
+            return []
+        spare.remove(written)
+        renames.append(f"`{shortened(written.strip())}` to `{name}`")
+    return renames if known and len(known) + len(renames) > len(read) else []
+
+
+def _resembles(written: str, name: str) -> bool:
+    """A slip, or the same first word: `prompt` and `prompt_size` resemble `prompt_tokens`."""
+    first = _key(name.partition("_")[0])
+    is_start = "_" in name and len(first) > 3 and _key(written).startswith(first) and not _TIME_WORDS.search(written)
+    return is_start or bool(get_close_matches(_key(written), [_key(name)], n=1, cutoff=0.8))
 
 
 def _key(column: str) -> str:

@@ -12,17 +12,17 @@ from dse.calibration.cells import choice, whole
 from dse.calibration.kernel_constants import KERNEL_CONSTANTS
 from dse.calibration.kernels import MAX_MACS, precision_of
 from dse.calibration.kind import Case, Companion, Constant, Kind, Output
-from dse.calibration.names import read_framework, spec_name
+from dse.calibration.names import read_framework, spec_name, unknown_options
 from dse.calibration.runs import Run, read_run
 from dse.calibration.training import TRAINING
 from dse.hardware.machine import Machine
 from dse.hardware.software import Software
 from dse.inference.forward import Program, Work, forward_machine, program_of, timed, work_of
-from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
+from dse.study.forward_warnings import borrowed_library, idle_options
 from dse.study.result import as_run, precisions_on_chip
 from dse.study.spec import Spec
 from dse.training.optimizer import MOMENTS
@@ -83,8 +83,8 @@ def _predict(spec: Spec, passes: Sequence[Pass]) -> Floats:
             stacks[precision, options] = software, forward_machine(spec.silicon, software, _precision(spec, precision))
         software, machine = stacks[precision, options]
         program = program_of(as_run(graph, machine), batch, software, machine)
-        work = (_kernel_work if machine.generation else _nest_work)(program, machine, software.inference.keeps_on_chip)
-        times_s[index] = timed(work, software, on_gpu=bool(machine.generation)).latency_s
+        work = (_kernel_work if machine.generation else _nest_work)(program, machine, software.forward.keeps_on_chip)
+        times_s[index] = timed(work, software, on_gpu=bool(machine.generation)).time_s
     return times_s
 
 
@@ -105,9 +105,9 @@ def _caveats(spec: Spec, each: Pass) -> Iterator[str]:
     if chip is None:
         raise SpecError("--set: `chip`: a network needs a chip to run on; name one")
     yield from precisions_on_chip(chip, (each.precision,), trains=bool(each.run))[1]
-    for option in each.options:
-        if option not in software.options:
-            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"
+    yield from unknown_options(software, each.options)
+    if not each.run:
+        yield from idle_options(software, each.options)
 
 
 def _kernel_kinds(spec: Spec, each: Pass) -> set[KernelKind]:
@@ -118,7 +118,9 @@ def _kernel_kinds(spec: Spec, each: Pass) -> set[KernelKind]:
 
 def _doubts(spec: Spec, passes: Sequence[Pass]) -> Iterator[str]:
     kinds = {kind for each in passes for kind in _kernel_kinds(spec, each)}
-    return chip_doubts(spec, kinds, sorted({_precision(spec, each.precision, bool(each.run)) for each in passes}))
+    yield from chip_doubts(spec, kinds, sorted({_precision(spec, each.precision, bool(each.run)) for each in passes}))
+    if not all(each.run for each in passes):
+        yield from borrowed_library(spec)
 
 
 # Whole networks tell few of a generation's constants apart.
@@ -136,14 +138,14 @@ _OF_KERNELS = (
 )
 _CONSTANTS = (
     *(constant for constant in KERNEL_CONSTANTS if constant.path in _OF_KERNELS),
-    Constant("software.inference.kernel_gap", 1e-7, 2e-5, "us"),
-    Constant("software.inference.layout_passes", 0.1, 4),
-    Constant("software.inference.cpu.efficiency", 0.05, 1),
-    *(Constant(f"software.inference.cpu.{key}_passes", 0.2, 30) for key in ("packing", "filter", "paging")),
-    *(Constant(f"software.{phase}.vector_passes", 0.5, 5) for phase in ("inference", "training")),
+    Constant("software.forward.kernel_gap", 1e-7, 2e-5, "us"),
+    Constant("software.forward.layout_passes", 0.1, 4),
+    Constant("software.forward.loop_nest.efficiency", 0.05, 1),
+    *(Constant(f"software.forward.loop_nest.{key}_passes", 0.2, 30) for key in ("packing", "filter", "paging")),
+    *(Constant(f"software.{phase}.vector_passes", 0.5, 5) for phase in ("forward", "training")),
     *(
         Constant(f"software.{phase}.convolution_speed.{kind}", low, high)
-        for phase in ("inference", "training")
+        for phase in ("forward", "training")
         for kind, low, high in (("dense", 0.4, 2), ("grouped", 0.1, 4), ("depthwise", 0.1, 4))
     ),
     Constant("software.training.dispatch_time", 1e-6, 5e-4, "us"),

@@ -10,14 +10,13 @@ from dse.spec.paths import is_within, same_path
 from dse.spec.tree import Tree, fold, name_of
 from dse.study.question import Question
 from dse.study.spec import Spec
-from dse.study.tasks import kind_of
+from dse.study.tasks import HARDWARE_METRICS, kind_of
 
 # What differs between designs that warn of the same thing: a figure with its unit, or a list of layers.
 _PARTICULARS = re.compile(
     r"(?<![\w.`])\d[\d,.]*(e[-+]?\d+)?(%| (days|h|[mun]?s|[kKMGTP]?i?[BWJ])\b)?"
     r"|(?<=: )`[^`]*`(, `[^`]*`)*( and \d+ more)?(?=;)"
 )
-_OF_A_SYSTEM = ("train", "clients", "arrivals")  # the other kinds run on one chip
 # What one name means under each kind of run.
 _MEANINGS = {
     **{
@@ -88,7 +87,7 @@ def _misleading_means(spec: Spec, question: Question, points: Sequence[Evaluatio
     counted = [item.name for item in spec.sections.workloads if item.weight]
     for metric in dict.fromkeys((*question.minimize, *question.maximize, *question.require)):
         owners = [name for name in counted if any(f"{name}.{metric}" in each.metrics for each in points)]
-        if len(owners) < 2:
+        if len(owners) < 2 or metric in HARDWARE_METRICS:
             continue
         own = {name: [each.metrics.get(f"{name}.{metric}") for each in points] for name in owners}
         largest = max(owners, key=lambda name: max(value or 0 for value in own[name]))
@@ -99,9 +98,6 @@ def _misleading_means(spec: Spec, question: Question, points: Sequence[Evaluatio
         meanings = dict.fromkeys(_MEANINGS[metric][kind] for kind in kinds if kind in _MEANINGS.get(metric, ()))
         if len(meanings) > 1:
             yield f"`{metric}` is a mean of unlike figures, {' and '.join(meanings)}; {mend}"
-        is_mixed = len({kind in _OF_A_SYSTEM for kind in kinds}) > 1
-        if is_mixed and metric in ("price_usd", "power_w") and any(own[name] != own[largest] for name in owners):
-            yield f"`{metric}` is a mean of one chip's figure and the whole system's; {mend}"
 
 
 def _set_within(tree: Tree, knob: str) -> Iterator[str]:

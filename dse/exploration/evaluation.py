@@ -23,7 +23,7 @@ from dse.study.alternatives import expanded, find_alternative
 from dse.study.metrics import format_metric
 from dse.study.question import Question
 from dse.study.spec import Spec
-from dse.study.tasks import TASKS, needs_arrivals
+from dse.study.tasks import HARDWARE_METRICS, TASKS, needs_arrivals
 from dse.study.workloads import geometric_mean
 from dse.training.plan import Plan
 
@@ -189,6 +189,7 @@ def _of_members(blank: Evaluation, spec: Spec) -> Evaluation:
         metric: geometric_mean([(own[metric], weight) for own, weight in weighted if metric in own])
         for metric in dict.fromkeys(metric for own, _ in weighted for metric in own)
     }
+    means |= {key: max(own.metrics[key] for own in found.values()) for key in HARDWARE_METRICS if key in means}
     warnings = (
         text if all(text in each.warnings for each in found.values()) or text.startswith(name) else f"{name}: {text}"
         for name, own in found.items()

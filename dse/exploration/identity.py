@@ -61,8 +61,10 @@ def design_key(design: Any) -> str:
 def _meaning(spec: Spec, path: str, value: Any) -> str:
     """An alternative stands for what it sets, and a file's name for what the file says."""
     settings = settings_of(spec, path, value)
-    meaning = design_key([value, {setting.path: setting.value for setting in settings}])
-    if may_name_files(settings):
+    meaning = design_key(value)
+    if not may_name_files(settings):
+        meaning += design_key({setting.path: setting.value for setting in settings})
+    else:
         try:
             meaning += design_key(by_contents(apply_design(spec, {path: value})))
         except MismatchError:  # without another knob's value

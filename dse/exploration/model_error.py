@@ -12,7 +12,7 @@ from dse.study.tasks import kind_of, reported_metrics
 _OF_A_STEP = ("step_time_s", "time_to_train_s", "samples_per_s", "tokens_per_s", "device_tokens_per_s", "mfu")
 _OF_KERNELS = ("time_s", "utilisation")
 _OF_SERVING = ("ttft_s", "tpot_s", "e2e_s", "tokens_per_s", "device_tokens_per_s", "requests_per_s")
-_OF_A_PASS = ("latency_s", "samples_per_s", "utilisation")
+_OF_A_PASS = ("time_s", "samples_per_s", "utilisation")
 _OF_A_CHIP = ("area_mm2", "power_w")
 _MAX_VARIANTS = 64
 
@@ -27,7 +27,7 @@ class _Run(NamedTuple):
 _RUNS = {
     "train": _Run(_OF_A_STEP, ("training.", "overlap."), "measured training runs"),
     "clients": _Run(_OF_SERVING, ("serving.",), "measured serving runs"),
-    "forward": _Run(_OF_A_PASS, ("inference.",), "measured networks"),
+    "forward": _Run(_OF_A_PASS, ("forward.",), "measured networks"),
 }
 
 

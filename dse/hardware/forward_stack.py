@@ -19,7 +19,7 @@ class ConvolutionSpeeds(SpecModel):
     depthwise: Ratio = 1
 
 
-class CpuLibrary(SpecModel):
+class LoopNestLibrary(SpecModel):
     """A library of products for a chip that runs loop nests, which has no generation to hold its losses."""
 
     efficiency: Efficiency = Field(1, description="of the speed of a product's best mapping")
@@ -36,4 +36,4 @@ class ForwardStack(SpecModel):
     vector_passes: Ratio = Field(1, description="over memory, for each vector kernel")
     layout_passes: Passes = Field(0, description="to transpose a convolution's tensors, unless it is 1x1")
     convolution_speed: ConvolutionSpeeds = ConvolutionSpeeds()
-    cpu: CpuLibrary = CpuLibrary()
+    loop_nest: LoopNestLibrary = LoopNestLibrary()

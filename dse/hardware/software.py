@@ -90,7 +90,7 @@ class Software(Profile):
     gradient_precision: Precision = "fp32"
     overlap: Overlap = Overlap()
     training: TrainingLoop = TrainingLoop()
-    inference: ForwardStack = ForwardStack()
+    forward: ForwardStack = ForwardStack()
     serving: Engine = Engine()
     options: dict[Name, "Software"] = Field(default_factory=dict, description="what a table's `+option` changes")
     use: Annotated[tuple[Name, ...], OneOrMore] = Field((), description="the options that a spec switches on")

@@ -20,12 +20,12 @@ from dse.hardware.running import running
 from dse.hardware.silicon import Silicon
 from dse.hardware.software import Software
 from dse.inference.fusion import Kernel, kernels_of
-from dse.inference.layer_runs import is_convolution, steps_of, with_bias_passes, with_casts
+from dse.inference.layer_runs import steps_of, with_bias_passes, with_casts
 from dse.inference.lifetimes import PlacedLayer, live_tensors, tensors_of
 from dse.inference.residency import ResidentLayer, resident_costs
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
-from dse.mapper.kernels.shapes import as_gemm, grouping
+from dse.mapper.kernels.shapes import DEPTHWISE, PRODUCT, as_gemm, product_class
 from dse.mapper.streaming import stream_vector
 from dse.training.overlap import host_wait_s
 from dse.workload.einsum import Einsum
@@ -33,8 +33,8 @@ from dse.workload.graph import Graph, Op
 from dse.workload.precision import PrecisionName
 from dse.workload.vector import VectorOp, elementwise
 
-# Classes of work. The first five are kernels of the network, and the rest are what the software does around them.
-PRODUCT, CONVOLUTION, GROUPED, DEPTHWISE, VECTOR, EPILOGUE, CAST, LAYOUT, PACKING, FILTER, PAGING = range(11)
+# Classes of work. After the products' come the network's other kernels, and what the software does around them.
+VECTOR, EPILOGUE, CAST, LAYOUT, PACKING, FILTER, PAGING = range(DEPTHWISE + 1, DEPTHWISE + 8)
 FP32_BYTES = 4
 FRESH_PAGES_BYTES = 32 * 2**20  # glibc maps a block of this size anew for each allocation: mallopt(3)
 
@@ -89,7 +89,7 @@ class Timing(NamedTuple):
     passes: Floats  # of each class: how many times its traffic and energy count
 
     @property
-    def latency_s(self) -> float:
+    def time_s(self) -> float:
         return float(self.device_s.sum() + self.launch_s.sum())
 
 
@@ -103,15 +103,15 @@ def forward_machine(silicon: Silicon, software: Software, precision: PrecisionNa
 
 def program_of(graph: Graph, batch: int, software: Software, machine: Machine) -> Program:
     """`graph` has its attention fused or not, as this machine runs it."""
-    stack = software.inference
-    return _program(graph, batch, stack.fusion, stack.autocast and machine.bytes_of("inputs") == 2)
+    stack = software.forward
+    return _program(graph, batch, stack.fusion, stack.keeps_on_chip, stack.autocast and machine.bytes_of("inputs") == 2)
 
 
 @lru_cache(maxsize=1024)
-def _program(graph: Graph, batch: int, fusion: Fusion, autocast: bool) -> Program:
+def _program(graph: Graph, batch: int, fusion: Fusion, keep: bool, autocast: bool) -> Program:
     steps = steps_of(graph)
     steps = steps if fusion == "epilogues" else list(with_bias_passes(steps))
-    kernels = kernels_of(list(with_casts(steps)) if autocast else steps, fusion)
+    kernels = kernels_of(list(with_casts(steps)) if autocast else steps, fusion, keep)
     names = {step.output: kernel.steps[-1].output for kernel in kernels for step in kernel.steps}
     batched = {op: op.batched(batch) for op in {kernel.op for kernel in kernels}}
     layers = [
@@ -142,11 +142,9 @@ def work_of(
         alone = dict(zip(program.ops, map_ops(program.ops, machine, objective, method, padding, budget), strict=True))
     firsts, sets = program.alike
     if keep or program.has_epilogues:
-        layers, _, weight_bytes = resident_costs(
-            program.layers, machine, objective, method, padding, budget, alone, keep
-        )
+        layers, weight_bytes = resident_costs(program.layers, machine, objective, method, padding, budget, alone, keep)
     else:
-        distinct = [ResidentLayer(alone[program.layers[index].op], (), ()) for index in firsts]
+        distinct = [ResidentLayer(alone[program.layers[index].op], ()) for index in firsts]
         layers, weight_bytes = tuple(distinct[number] for number in sets.tolist()), 0
     around = [list(_around(program, index, machine)) for index in firsts]
     moves = [op for extras in around for kind, op in extras if kind != EPILOGUE]
@@ -163,9 +161,7 @@ def work_of(
 
 @lru_cache(maxsize=1 << 14)
 def class_of(op: Op) -> int:
-    if not (isinstance(op, Einsum) and is_convolution(op)):
-        return VECTOR if isinstance(op, VectorOp) else PRODUCT
-    return CONVOLUTION + grouping(op)
+    return product_class(op) if isinstance(op, Einsum) else VECTOR if isinstance(op, VectorOp) else PRODUCT
 
 
 def _around(program: Program, index: int, machine: Machine) -> Iterator[tuple[int, VectorOp]]:
@@ -188,11 +184,11 @@ def _around(program: Program, index: int, machine: Machine) -> Iterator[tuple[in
 
 def timed(work: Work, software: Software, on_gpu: bool) -> Timing:
     """A GPU's host launches kernels while earlier ones run. Any other chip pays for each launch in turn."""
-    stack, cpu, speed = software.inference, software.inference.cpu, software.inference.convolution_speed
-    around = [1, 1, stack.layout_passes, cpu.packing_passes, cpu.filter_passes, cpu.paging_passes]
+    stack, library, speed = software.forward, software.forward.loop_nest, software.forward.convolution_speed
+    around = [1, 1, stack.layout_passes, library.packing_passes, library.filter_passes, library.paging_passes]
     passes = np.array([1, 1, 1, 1, stack.vector_passes, *around], dtype=np.float64)
     speeds = np.ones_like(passes)
-    speeds[:VECTOR] = [1, speed.dense, speed.grouped, speed.depthwise] if on_gpu else cpu.efficiency
+    speeds[:VECTOR] = [1, speed.dense, speed.grouped, speed.depthwise] if on_gpu else library.efficiency
     device_s = work.time_s * (passes / speeds)[:, None]
     calls, convolves = 1 + (work.time_s[CAST] > 0), (work.classes > PRODUCT) & (work.classes < VECTOR)
     host_s = software.kernel_launch * calls + software.kernels.convolution_launch * convolves

@@ -8,7 +8,7 @@ from dse.hardware.forward_stack import Fusion
 from dse.inference.layer_runs import Step
 from dse.workload.einsum import Einsum
 from dse.workload.graph import Op
-from dse.workload.vector import VECTOR_KINDS, VectorOp
+from dse.workload.vector import VECTOR_KINDS, Chain, VectorOp
 
 _ROW_WISE = ("layernorm", "rmsnorm", "softmax")  # each needs a whole row before its first result
 _GATHERS = ("pool", "embedding")
@@ -23,7 +23,7 @@ class Kernel(NamedTuple):
     epilogue_ops: int = 0  # the arithmetic that was fused into a product
 
 
-def kernels_of(steps: Sequence[Step], fusion: Fusion) -> list[Kernel]:
+def kernels_of(steps: Sequence[Step], fusion: Fusion, keep: bool) -> list[Kernel]:
     """A vector operation joins the kernel that writes the last of its operands, as the others are ready by then."""
     readers: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
@@ -38,7 +38,7 @@ def kernels_of(steps: Sequence[Step], fusion: Fusion) -> list[Kernel]:
             groups.append([])
         groups[latest].append(step)
         written_by[step.output] = latest
-    return [_merged(group, readers) for group in groups]
+    return [_merged(group, readers, keep) for group in groups]
 
 
 def _joins(step: Step, group: Sequence[Step], readers: Mapping[str, Sequence[Step]], fusion: Fusion) -> bool:
@@ -57,7 +57,7 @@ def _joins(step: Step, group: Sequence[Step], readers: Mapping[str, Sequence[Ste
     return not is_broadcast and (op.kind not in _ROW_WISE or kinds.isdisjoint(_ROW_WISE))
 
 
-def _merged(group: Sequence[Step], readers: Mapping[str, Sequence[Step]]) -> Kernel:
+def _merged(group: Sequence[Step], readers: Mapping[str, Sequence[Step]], keep: bool) -> Kernel:
     first, inner = group[0], {step.output: step.output_words for step in group}
     reads = (*first.reads, *(source for step in group[1:] for source in step.reads if source not in inner))
     if len(group) == 1:
@@ -72,4 +72,6 @@ def _merged(group: Sequence[Step], readers: Mapping[str, Sequence[Step]]) -> Ker
     written = sum(step.output_words for step in (*kept, group[-1]))
     hardest = max((op for _, op in vectors), key=lambda op: (op.kind in _ROW_WISE, op.kind in _GATHERS, op.ops))
     elements = -(-sum(op.ops for _, op in vectors) // VECTOR_KINDS[hardest.kind].ops_per_element)
-    return Kernel(tuple(group), VectorOp(hardest.kind, elements, read, written, hardest.row), reads)
+    sizes = hardest.kind, elements, read, written, hardest.row
+    # Only a stack that can `keep` tensors on chip may also run the members in turn, handing their results on there.
+    return Kernel(tuple(group), Chain(*sizes, tuple(op for _, op in vectors)) if keep else VectorOp(*sizes), reads)

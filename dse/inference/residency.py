@@ -32,12 +32,10 @@ BUDGETS_PER_OCTAVE = 8
 class ResidentLayer(NamedTuple):
     cost: Cost  # `optimal` and `gap` are those of the layer's search alone
     on_chip: tuple[Role, ...]  # its tensors that never meet the outermost level
-    held: tuple[str, ...]  # the activations on chip while it runs, its own or not
 
 
 class Residency(NamedTuple):
     layers: tuple[ResidentLayer, ...]
-    peak_activation_bytes: float  # live at once, on chip or off
     resident_weight_bytes: float  # the parameters that stay from one inference to the next
 
 
@@ -45,7 +43,6 @@ class _Row(NamedTuple):
     """One choice of the activations that are on chip during a layer."""
 
     before: int
-    held: tuple[str, ...]
     held_bytes: float
     cases: tuple[Case | None, Case | None]  # without and with its parameters on chip; None where that cannot fit
 
@@ -65,7 +62,7 @@ def resident_costs(
     `alone` has each operation's best mapping, if the caller has already sought them.
     """
     if not layers:
-        return Residency((), 0, 0)
+        return Residency((), 0)
     ops, tensors = list(dict.fromkeys(layer.op for layer in layers)), tensors_of(layers)
     if alone is None:
         alone = dict(zip(ops, map_ops(ops, machine, objective, method, padding, budget), strict=True))
@@ -105,10 +102,9 @@ def resident_costs(
         case = rows[row].cases[stays]
         assert case
         on_chip = tuple(role for role, share in zip(ROLES, case.on_chip, strict=True) if share == 1)
-        placed.append(ResidentLayer(table.ways[way].cost, on_chip, rows[row].held))
+        placed.append(ResidentLayer(table.ways[way].cost, on_chip))
         parameter_bytes += whole_bytes[case.op] if stays else 0
-    peak_words = max(sum(tensors[name].words for name in names) for names in live)
-    return Residency(tuple(placed), peak_words * word, parameter_bytes)
+    return Residency(tuple(placed), parameter_bytes)
 
 
 def weight_sets(layers: Sequence[PlacedLayer], sizes: Floats) -> NDArray[np.bool_]:
@@ -156,7 +152,7 @@ def _choices(
             held = tuple(name for name in names if name in leader and stays[leader[name]])
             held_bytes = word_bytes * sum(tensors[name].words for name in held)
             case = case_of(layer, held, tensors) if held_bytes <= room_bytes else None
-            rows.append(_Row(before, held, held_bytes, (case, case.pinned if case and may_pin[index] else None)))
+            rows.append(_Row(before, held_bytes, (case, case.pinned if case and may_pin[index] else None)))
         choices.append((rows, 2 ** len(lasting)))
         entering = lasting
     return choices

@@ -29,7 +29,6 @@ def _per_million(usd: float) -> str:
 _LINES = {
     **{f"device_{unit}s_per_s": _Line(f"{unit}s/s per device", max, "Fastest") for unit in ("token", "sample")},
     "time_s": _Line("time", min, "Fastest"),
-    "latency_s": _Line("latency", min, "Fastest"),
     **{f"{unit}s_per_s": _Line(f"{unit}s/s") for unit in ("token", "sample")},
     "token_time_s": _Line("time per token served"),
     "e2e_s": _Line("time end to end"),
@@ -53,9 +52,13 @@ _LINES = {
     "area_mm2": _Line("area", min, "Smallest"),
     "price_usd": _Line("price", min, "Lowest price"),
 }
-# By the metric whose gap is split. Where requests arrive by themselves, they set the throughput.
-_LEFT_OUT: dict[str, tuple[str, ...]] = {"step_time_s": ("energy_j",), "time_s": ("samples_per_s",)}
-_LEFT_OUT |= {"latency_s": ("sample_energy_j",), "e2e_s": ("device_tokens_per_s", "token_time_s")}
+# By the task, and the metric whose gap is split. Where requests arrive by themselves, they set the throughput.
+_LEFT_OUT: dict[tuple[str, str], tuple[str, ...]] = {
+    ("train", "step_time_s"): ("energy_j",),
+    ("map", "time_s"): ("samples_per_s",),
+    ("infer", "time_s"): ("sample_energy_j",),
+    ("infer", "e2e_s"): ("device_tokens_per_s", "token_time_s"),
+}
 _PARTS = {"plan": "plan and precision"}
 _PLAIN = {"cp": 1, "ep": 1, "virtual_stages": 1, "schedule": "1f1b", "offload": "none", "sequence_parallel": False}
 _PLAIN |= {"order": "tp_dp_pp", "recompute": "none"}
@@ -120,7 +123,7 @@ def _terms(result: Comparison) -> Iterator[str]:
 
 
 def _lines(result: Comparison, entry: Entry) -> dict[str, _Line]:
-    left_out = _LEFT_OUT.get(result.time_metric, ())
+    left_out = _LEFT_OUT.get((result.task, result.time_metric), ())
     lines = {name: line for name, line in _LINES.items() if name in entry.metrics and name not in left_out}
     if result.time_metric == "e2e_s":
         return {"e2e_s": lines.pop("e2e_s")._replace(best=min, winner="Fastest")} | lines

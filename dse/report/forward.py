@@ -22,7 +22,7 @@ def print_forward(result: ForwardResult) -> None:
         "Time and energy cover all of a layer's count.\n"
         f"W, I and O are the weights, inputs and outputs that never meet {outermost}. "
         f"It moves {as_bytes(traffic_bytes)} in all{staying * bool(result.resident_weight_bytes)}.",
-        shares_table(result, "latency_s"),
+        shares_table(result, "time_s"),
         shares_table(result, "energy_j"),
         metrics_table(result.metrics),
     )

@@ -29,7 +29,7 @@ _STOPS = {
     "patience": "The search stopped when the front ceased to improve",
 }
 _TITLES = {
-    **{(metric, "min"): "fastest" for metric in ("time_s", "step_time_s", "time_to_train_s", "latency_s", "e2e_s")},
+    **{(metric, "min"): "fastest" for metric in ("time_s", "step_time_s", "time_to_train_s", "e2e_s")},
     **{(metric, "max"): "fastest" for metric in ("samples_per_s", "tokens_per_s")},
     **{(metric, "min"): "cheapest" for metric in ("price_usd", "cost_usd", "token_cost_usd")},
 }

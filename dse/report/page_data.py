@@ -17,7 +17,7 @@ from dse.spec.writer import dump_line
 
 _MAX_WHOLE_SPECS = 500  # each takes milliseconds to resolve
 _FIRST_PARTS = (
-    *("step_time_s", "time_s", "latency_s", "ttft_s", "tpot_s", "peak_memory_bytes"),
+    *("step_time_s", "time_s", "ttft_s", "tpot_s", "peak_memory_bytes"),
     *("price_usd", "cost_usd", "token_cost_usd", "energy_j"),
 )
 

@@ -14,6 +14,7 @@ from dse.workload.families.encoder import Encoder
 if TYPE_CHECKING:
     from dse.study.spec import Spec
 
+_WHY_TASK = {"infer": "with requests", "train": "with a network", "map": "without a network"}
 Provenance = Literal["given", "derived", "fitted", "default"]
 
 
@@ -41,7 +42,7 @@ def figures_of(spec: "Spec") -> Figures:
             _add_gpu_defaults(figures["chip"], spec.silicon, spec.tree["chip"])
     if spec.sections.chip and spec.sections.workload:
         if spec.sections.task is None:
-            figures["task"] = _default(spec.task, f"{'with' if spec.tiers else 'without'} a network")
+            figures["task"] = _default(spec.task, _WHY_TASK[spec.task])
         if spec.sections.mapping.objective is None:
             figures["mapping"] = {"objective": _default(spec.objective(spec.task), f"for `{spec.task}` on this chip")}
     return figures

@@ -1,9 +1,9 @@
 """The `infer` task on a whole network: one batch through all its layers, on one chip."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from dse.hardware.machine import Machine
@@ -16,13 +16,14 @@ from dse.spec.errors import InfeasibleError
 from dse.spec.units import format_quantity
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
+from dse.study.forward_warnings import forward_warnings
 from dse.study.layer_search import Layer, best_mappings
 from dse.study.mapping import milp_warnings, proof_warnings
 from dse.study.result import Result, as_run, precisions_on_chip, system_metrics
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName
 
-METRICS = ("latency_s", "samples_per_s", "energy_j", "sample_energy_j", "peak_memory_bytes", "macs", "utilisation")
+METRICS = ("time_s", "samples_per_s", "energy_j", "sample_energy_j", "peak_memory_bytes", "macs", "utilisation")
 MAX_LAYER_RUNS = 50_000
 LAUNCH, COPIES = (
     "launch",
@@ -80,10 +81,29 @@ class ForwardResult(Result):
 
 
 def run_forward(spec: Spec, budget: Budget | None = None) -> ForwardResult:
-    """Ctrl-C spends the `budget`, if there is one, and the best mappings so far stand."""
+    """At the best of the plan's precisions. Ctrl-C spends the `budget`, and the best mappings so far stand."""
+    wanted = spec.sections.plan.precision or (spec.workload.inference_precision,)
+    precisions, warnings = precisions_on_chip(spec.silicon.chip, wanted)
+    results, errors = [], []
+    for precision in dict.fromkeys(precisions):
+        try:
+            results.append(_run_at(spec, precision, budget))
+        except InfeasibleError as error:
+            errors.append(error)
+    if not results:
+        raise min(errors, key=lambda error: error.excess)
+    best = min(results, key=lambda result: loss_of(result.metrics, result.objective))
+    return replace(best, warnings=(*warnings, *best.warnings, *forward_warnings(spec)))
+
+
+def loss_of(metrics: Mapping[str, float], objective: Objective) -> float:
+    time_s, energy_j = metrics["time_s"], metrics["energy_j"]
+    return {"latency": time_s, "energy": energy_j, "edp": time_s * energy_j}[objective]
+
+
+def _run_at(spec: Spec, precision: PrecisionName, budget: Budget | None) -> ForwardResult:
     workload, software, options = spec.workload, spec.software, spec.sections.mapping
     objective = spec.objective("infer")
-    (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.precision,))
     machine = forward_machine(spec.silicon, software, precision)
     if (runs := sum(block.repeat * len(block.layers) for block in workload.graph.blocks)) > MAX_LAYER_RUNS:
         raise spec.tree.error(["workload"], f"{runs:,} layers, over the limit of {MAX_LAYER_RUNS:,}; use `dse map`")
@@ -97,27 +117,26 @@ def run_forward(spec: Spec, budget: Budget | None = None) -> ForwardResult:
         Layer(kernel.steps[0].name, 1, each.op) for kernel, each in zip(program.kernels, program.layers, strict=True)
     ]
     prepare(machine)  # compiling neither counts against the limit nor waits for Ctrl-C
-    limited, keep = Budget(options.time_limit, within=budget), software.inference.keeps_on_chip
+    limited, keep = Budget(options.time_limit, within=budget), software.forward.keeps_on_chip
     with budget.ended_by_interrupt() if budget else nullcontext():
         alone = best_mappings(sought, machine, objective, options, limited.share(1.5 if keep else 1))
         work = work_of(program, machine, objective, keep, options.method, options.padding, limited, alone)
     layers = _layers(program, work, timed(work, software, on_gpu=bool(machine.generation)), machine)
 
     parts = {
-        "latency_s": _summed([layer.time_parts_s for layer in layers]),
+        "time_s": _summed([layer.time_parts_s for layer in layers]),
         "energy_j": _summed([layer.energy_parts_j for layer in layers]),
         "peak_memory_bytes": memory_bytes,
     }
     totals, macs = {name: sum(shares.values()) for name, shares in parts.items()}, sum(each.macs for each in layers)
     metrics = totals | {
-        "samples_per_s": workload.batch / totals["latency_s"],
+        "samples_per_s": workload.batch / totals["time_s"],
         "sample_energy_j": totals["energy_j"] / workload.batch,
         "macs": macs,
-        "utilisation": macs / (totals["latency_s"] * machine.peak_macs_per_s),
+        "utilisation": macs / (totals["time_s"] * machine.peak_macs_per_s),
     }
-    warnings += [*workload.warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in sought})]
+    warnings = [*workload.sample_warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in sought})]
     warnings += [*milp_warnings(sought, machine, options), *proof_warnings(layers)]
-    warnings += ["`mapping.layers` is for `dse map`; here every layer's mapping is searched"] * bool(options.layers)
     return ForwardResult(
         metrics={name: metrics[name] for name in METRICS} | system_metrics(System(spec.silicon)),
         parts=parts,

@@ -1,6 +1,6 @@
 """The `infer` task: a language model is served, and any other network runs once."""
 
-from dataclasses import replace
+from typing import Literal
 
 from dse.inference.serving.decoder import writes_text
 from dse.mapper.budget import Budget
@@ -12,12 +12,20 @@ from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 
 
+def inference_kind(spec: Spec) -> Literal["forward", "clients", "arrivals"]:
+    """A model is served to clients that wait their turn, or as requests arrive."""
+    if not writes_text(spec.workload):
+        return "forward"
+    return "arrivals" if spec.sections.requests.per_second or spec.sections.requests.trace else "clients"
+
+
 def infer_workload(spec: Spec, in_detail: bool = False, budget: Budget | None = None) -> ForwardResult | ServingResult:
     """A study has no use for the trade-offs, nor for each simulated request."""
-    model, requests = spec.workload, spec.sections.requests
-    if not (isinstance(model, Transformer) and writes_text(model)):
-        result = run_forward(spec, budget)
-        idle = [f"`requests` has no effect: {model.name} writes no text, so it runs `workload.batch` samples once"]
-        return replace(result, warnings=(*result.warnings, *idle)) if requests.model_fields_set else result
-    serve = serve_arrivals if requests.per_second or requests.trace else serve_clients
-    return serve(spec, model, in_detail)
+    if (kind := inference_kind(spec)) == "forward":
+        return run_forward(spec, budget)
+    model = spec.workload
+    assert isinstance(model, Transformer)
+    if model.inference_precision != model.precision:
+        model = model.model_copy(update={"precision": model.inference_precision})
+        spec = spec.with_sections(spec.sections.model_copy(update={"workload": model}))
+    return (serve_arrivals if kind == "arrivals" else serve_clients)(spec, model, in_detail)

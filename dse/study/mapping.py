@@ -46,7 +46,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
     Ctrl-C spends the `budget`, if there is one, and the best mappings so far stand.
     """
     workload, options, objective = spec.workload, spec.sections.mapping, spec.objective("map")
-    (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.precision,))
+    (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.inference_precision,))
     machine = running(spec.silicon, spec.software, precision)
     every = [
         Layer(
@@ -74,7 +74,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
         trade_offs = fronts.get(op, Front([cost], is_whole=False)) if front else None
         mapped.append(mapped_layer(name, runs, op, cost, trade_offs, machine))
     metrics = totals(mapped)
-    warnings += [*workload.warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in every})]
+    warnings += [*workload.sample_warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in every})]
     warnings += [*_padding_warnings(layers, given), *milp_warnings(sought, machine, options), *proof_warnings(mapped)]
     warnings += _front_warnings(mapped)
     warnings += chip_warnings(spec, (layer.op for layer in layers), precision)

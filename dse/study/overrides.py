@@ -7,7 +7,7 @@ from dse.spec.loader import Setting, apply_settings
 from dse.spec.paths import get_path, is_within, same_path
 from dse.spec.tree import Place, Tree, name_of
 from dse.study.alternatives import alternatives_of, knobs_of
-from dse.study.workloads import alone, find_item
+from dse.study.workloads import alone, find_item, usual_task
 from dse.workload.readers import read_spec_or_model
 
 _FLAG = Place("--workload")
@@ -38,13 +38,24 @@ def with_workload(tree: Tree, workload: Any) -> Tree:
     return apply_settings(tree, settings, read_spec_or_model)
 
 
+def default_task(tree: Tree, has_requests: bool, has_network: bool) -> str:
+    """A study that varies `requests` has them in every design."""
+    if has_requests or any(is_within(knob, "requests") for knob in knobs_of(tree)):
+        return "infer"
+    return usual_task(has_network)
+
+
 def for_task(tree: Tree, task: str) -> Tree:
     """A command answers for one workload: the only one of `workloads`, or the only one with its task."""
     items = tree.get("workloads")
     if tree.get("workload") is not None or not (isinstance(items, list) and items and all(map(name_of, items))):
         return tree  # validation says if anything is wrong with it
-    usual = tree.get("task") or ("train" if tree.get("network") else "map")
-    suited = [item for item in items if same_path(item.get("task") or usual, task)] or items
+
+    def task_of(item: Tree) -> str:
+        single = alone(tree, item)
+        return single.get("task") or default_task(single, bool(single.get("requests")), bool(single.get("network")))
+
+    suited = [item for item in items if same_path(task_of(item), task)] or items
     if len(suited) > 1:
         choices = " or ".join(f"`--workload {item['name']}`" for item in suited)
         raise tree.error(["workloads"], f"`{task}` answers for one workload; choose it with {choices}")

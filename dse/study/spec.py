@@ -31,9 +31,9 @@ from dse.study.alternatives import expanded, knobs_of, paths_set_by
 from dse.study.default_profiles import PROFILES, fixed_profiles, with_defaults, with_settings
 from dse.study.mapping_options import MappingOptions
 from dse.study.origins import entries_of, rows_of, sources_of
-from dse.study.overrides import for_task, unvaried, with_workload
+from dse.study.overrides import default_task, for_task, unvaried, with_workload
 from dse.study.question import Question
-from dse.study.trace_paths import with_whole_paths
+from dse.study.trace_paths import with_whole_knobs, with_whole_paths
 from dse.study.workloads import ARRIVAL_KEYS, Items, ReadWorkload, TaskName, alone, workload_of
 from dse.workload.families import Workload
 from dse.workload.readers import read_spec_or_model, with_layers
@@ -129,7 +129,7 @@ class Spec:
             tree["workload"] = _with_layers_read(tree.get("workload"))
         if self.members and not any(knob.startswith("workloads.") and ".sizes" in knob for knob in knobs):
             tree["workloads"] = [_item_with_layers_read(item) for item in tree["workloads"]]
-        return tree
+        return with_whole_knobs(tree)
 
     def to_dict(self) -> dict[str, Any]:
         tree = self.written()
@@ -166,6 +166,7 @@ class Spec:
             if any(getattr(item.requests, way) for way in ARRIVAL_KEYS):
                 own["requests"] = own["requests"].model_copy(update=item.requests.model_dump(include=set(ARRIVAL_KEYS)))
             single = alone(self.tree, written)
+            own["task"] = own["task"] or single.get("task")
             if item.software is not None:
                 own |= _with_software_of(single, item.name)
             members[item.name] = self.with_sections(self.sections.model_copy(update=own))
@@ -174,7 +175,9 @@ class Spec:
 
     @property
     def task(self) -> str:
-        return self.sections.task or ("train" if self.tiers else "map")
+        return self.sections.task or default_task(
+            self.tree, bool(self.sections.requests.model_fields_set), bool(self.tiers)
+        )
 
     @property
     def workload(self) -> Workload:

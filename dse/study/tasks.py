@@ -4,9 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from dse.inference.serving.decoder import writes_text
 from dse.study import forward, served
-from dse.study.inference import infer_workload
+from dse.study.inference import infer_workload, inference_kind
 from dse.study.mapping import map_workload
 from dse.study.result import Result
 from dse.study.spec import Spec
@@ -23,27 +22,30 @@ def _has_no_gap(result: Result) -> bool:
     return not any(layer.gap for layer in getattr(result, "layers", ()))
 
 
-_SYSTEM = ("price_usd", "power_w", "area_mm2")
+# Of the hardware that a workload runs on. A design needs all of its workloads', so it has the largest of each.
+HARDWARE_METRICS = ("price_usd", "power_w", "area_mm2")
 _TRAINING = (
     *("step_time_s", "peak_memory_bytes", "mfu", "devices_used", "devices_idle", "host_memory_bytes"),
     *("exposed_communication_s", "hidden_communication_s", "samples_per_s", "tokens_per_s", "device_tokens_per_s"),
     *("time_to_train_s", "goodput", "failures", "checkpoint_interval_s", "energy_j", "cost_usd", "parameters"),
 )
 TASKS = {
-    "map": _Task(map_workload, ("time_s", "energy_j", "edp_j_s", "macs", "utilisation", *_SYSTEM), _has_no_gap),
-    "train": _Task(partial(train_workload, layouts=1), (*_TRAINING, *_SYSTEM)),
-    "infer": _Task(infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *_SYSTEM))), _has_no_gap),
+    "map": _Task(
+        map_workload, ("time_s", "energy_j", "edp_j_s", "macs", "utilisation", *HARDWARE_METRICS), _has_no_gap
+    ),
+    "train": _Task(partial(train_workload, layouts=1), (*_TRAINING, *HARDWARE_METRICS)),
+    "infer": _Task(
+        infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *HARDWARE_METRICS))), _has_no_gap
+    ),
 }
 # `infer` runs a network forward, or serves a model: to clients that wait their turn, or as requests arrive.
 Kind = Literal["map", "train", "forward", "clients", "arrivals"]
 
 
 def kind_of(spec: Spec) -> Kind:
-    if spec.task != "infer":
-        return "train" if spec.task == "train" else "map"
-    if not writes_text(spec.workload):
-        return "forward"
-    return "arrivals" if spec.sections.requests.per_second or spec.sections.requests.trace else "clients"
+    if spec.task == "infer":
+        return inference_kind(spec)
+    return "train" if spec.task == "train" else "map"
 
 
 def reported_metrics(spec: Spec) -> tuple[str, ...]:
@@ -51,7 +53,7 @@ def reported_metrics(spec: Spec) -> tuple[str, ...]:
     if (kind := kind_of(spec)) in TASKS:
         return TASKS[kind].metrics
     own = forward.METRICS if kind == "forward" else served.METRICS
-    return (*(name for name in own if kind == "arrivals" or not needs_arrivals(name)), *_SYSTEM)
+    return (*(name for name in own if kind == "arrivals" or not needs_arrivals(name)), *HARDWARE_METRICS)
 
 
 def needs_arrivals(metric: str) -> bool:

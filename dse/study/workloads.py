@@ -14,7 +14,7 @@ from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS
 from dse.spec.merge import merge
 from dse.spec.model import FieldError, SpecModel
-from dse.spec.tree import Tree, fold, name_of
+from dse.spec.tree import Default, Tree, fold, name_of
 from dse.study.default_profiles import with_defaults
 from dse.study.mapping_options import MappingOptions
 from dse.workload.families import FAMILIES, AnyWorkload, Workload
@@ -81,6 +81,10 @@ def find_item(tree: Tree, name: object) -> Tree | None:
     return next((item for item in items if name_of(item) and fold(name_of(item)) == fold(name)), None)
 
 
+def usual_task(has_network: bool) -> str:
+    return "train" if has_network else "map"
+
+
 def alone(tree: Tree, item: Tree) -> Tree:
     """The spec with this item as its one `workload`. The item's pins win over the spec's, key by key."""
     single = tree.derive()
@@ -89,6 +93,9 @@ def alone(tree: Tree, item: Tree) -> Tree:
     for key in ("task", "plan", "requests", "mapping"):
         if (own := item.get(key)) is not None:
             single.put(key, _over(tree.get(key), own), item.places[key])
+    is_claimed = any(fold(each.get("task")) == "infer" for each in tree["workloads"] if isinstance(each, Tree))
+    if is_claimed and not (single.get("task") or item.get("requests")):  # the spec's `requests` are for those others
+        single.put("task", usual_task(bool(tree.get("network"))), Default.at(item.place))
     if isinstance(own := item.get("requests"), Tree) and any(own.get(way) for way in ARRIVAL_KEYS):
         single["requests"] = single["requests"].derive()
         for way in set(ARRIVAL_KEYS) - own.keys():

@@ -12,7 +12,7 @@ from dse.arrays import Floats
 from dse.hardware.machine import Machine
 from dse.hardware.software import TrainingLoop
 from dse.mapper import Objective, map_ops
-from dse.mapper.kernels.shapes import grouping, window_dims
+from dse.mapper.kernels.shapes import CONVOLUTION, DEPTHWISE, GROUPED, PRODUCT, product_class
 from dse.training.context_parallel import attention_kernel
 from dse.training.data_parallel import gradient_bytes
 from dse.training.expert_parallel import busiest_load, experts_in
@@ -29,7 +29,7 @@ from dse.workload.notation import by_role
 from dse.workload.vector import VectorOp, elementwise
 
 FORWARD, INPUT_GRADIENTS, WEIGHT_GRADIENTS, AGAIN = range(4)  # passes
-PRODUCT, CONVOLUTION, GROUPED, DEPTHWISE, ATTENTION, VECTOR, LOSS, ACCUMULATION = range(8)  # classes of kernel
+ATTENTION, VECTOR, LOSS, ACCUMULATION = range(DEPTHWISE + 1, DEPTHWISE + 5)  # classes of kernel, after the products'
 
 
 class KernelCosts(NamedTuple):
@@ -175,8 +175,7 @@ def _kernels_of(layer: Layer, reads_data: bool, is_narrow: bool, summing: _Summi
     if isinstance(op, Einsum):
         # Each expert's product is launched by itself, once the host has learnt its number of tokens.
         launches = op.sizes["G"] if layer.routed else 1
-        kind = CONVOLUTION + grouping(op) if window_dims(op) else PRODUCT
-        forward = _Kernel(op, kind, is_narrow, launches)
+        forward = _Kernel(op, product_class(op), is_narrow, launches)
     else:
         forward = _Kernel(op, ATTENTION if isinstance(op, Attention) else LOSS if is_loss(layer) else VECTOR)
     gradients = [forward._replace(op=each) for each in backward(op, needs_input_gradient=not reads_data)]

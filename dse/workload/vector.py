@@ -64,6 +64,16 @@ class VectorOp:
         return f"{self.kind} of {self.elements}"
 
 
+@dataclass(frozen=True, slots=True)
+class Chain(VectorOp):
+    """Several operations in one pass, of the `kind` of the hardest."""
+
+    members: tuple[VectorOp, ...] = ()
+
+    def batched(self, samples: int) -> Self:
+        return replace(VectorOp.batched(self, samples), members=tuple(op.batched(samples) for op in self.members))
+
+
 def elementwise(kind: str, elements: int, row: int = 0) -> VectorOp:
     """An operation with `elements` results. `add`, `mul` and `silu_mul` read two words for each."""
     return VectorOp(kind, elements, elements * (2 if kind in ("add", "mul", "silu_mul") else 1), elements, row)

@@ -51,7 +51,7 @@ def test_a_name_its_columns_and_the_command_agree(model, shape):
     workload = {"base": model, "batch": 64, "precision": "fp16"}
     result = run_forward(load_spec({"chip": "rtx4090", "software": "pytorch_eager_nhwc", "workload": workload}))
     found = times_s({"model": model}, {"model": "mine"} | shape, {"model": "alexnet"} | shape)
-    assert found == pytest.approx([result.metrics["latency_s"]] * 3)
+    assert found == pytest.approx([result.metrics["time_s"]] * 3)
 
 
 def test_columns_override_a_shipped_model():
@@ -68,7 +68,7 @@ def test_a_training_row_is_a_step_on_one_device():
     assert 2.5 < training_s / inference_s < 5
 
 
-@pytest.mark.parametrize("phase", ["inference", "training"])
+@pytest.mark.parametrize("phase", ["forward", "training"])
 def test_each_speed_moves_only_its_own_convolutions(phase):
     rows = [{"model": model, "phase": phase} for model in ("resnet18", "resnext50_32x4d", "mobilenet_v1")]
     before = times_s(*rows)

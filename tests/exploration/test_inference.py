@@ -45,7 +45,7 @@ def test_a_designs_file_gives_its_metrics_and_a_resumed_run_the_same_files(kind,
         "clients": asking(SERVED | {"requests": {"max_tpot": "5 ms"}}),
         "poisson": asking(SERVED | {"requests": SHORT | {"per_second": 50}}, minimize=["p99_tpot_s", "price_usd"]),
         "trace": asking(SERVED | {"requests": {"trace": write_trace(tmp_path / "trace.csv")}}),
-        "forward": asking({"chip": "h100_sxm", "workload": NET, "task": "infer"}, minimize=["latency_s", "price_usd"]),
+        "forward": asking({"chip": "h100_sxm", "workload": NET, "task": "infer"}, minimize=["time_s", "price_usd"]),
     }[kind]
     front = dse.explore(spec, out=tmp_path / "run", workers=1)
     assert front.exact

@@ -88,7 +88,8 @@ def test_a_zero_makes_the_mean_zero_and_draws_a_warning(write):
     front = dse.explore(write(SPEC), set=changes)
     metrics = front.points[0].metrics
     assert [metrics[f"{name}devices_idle"] for name in ("", "BERT-b.", "gpt.")] == [0, 0, 8]
-    assert sum("such as `gpt.devices_idle`" in text or "one chip's figure" in text for text in front.warnings) == 2
+    assert sum("name one workload's" in text for text in front.warnings) == 1
+    assert any("such as `gpt.devices_idle`" in text for text in front.warnings)
 
 
 def test_a_workload_without_weight_still_has_to_fit(write):

@@ -28,7 +28,7 @@ RESIDUAL = [
 
 def forward(chip, workload, software=None, **stack):
     spec = {"chip": chip, "workload": workload} | ({"software": software} if software else {})
-    return run_forward(load_spec(spec, set={f"software.inference.{key}": value for key, value in stack.items()}))
+    return run_forward(load_spec(spec, set={f"software.forward.{key}": value for key, value in stack.items()}))
 
 
 def streamed(layers, software="ideal", **stack):
@@ -51,7 +51,7 @@ def words(result):
 def test_a_residual_block_by_hand(fusion, kernels, moved):
     result = streamed(RESIDUAL, fusion=fusion)
     assert (len(result.layers), words(result)) == (kernels, moved)
-    assert result.metrics["latency_s"] == pytest.approx(moved * 1e-9, rel=1e-3, abs=0)
+    assert result.metrics["time_s"] == pytest.approx(moved * 1e-9, rel=1e-3, abs=0)
     assert [name for layer in result.layers for name in (layer.name, *layer.fused)] == [
         f"b.{layer['name']}" for layer in RESIDUAL
     ]
@@ -83,10 +83,10 @@ def test_a_convolution_s_bias_is_a_pass_unless_it_is_an_epilogue():
 
 def test_a_cpu_library_by_hand():
     cpu = {"efficiency": 0.5, "packing_passes": 1, "filter_passes": 3}
-    software = {"kernel_launch": "1 us", "kernels": {"convolution_launch": "2 us"}, "inference": {"cpu": cpu}}
+    software = {"kernel_launch": "1 us", "kernels": {"convolution_launch": "2 us"}, "forward": {"loop_nest": cpu}}
     result = streamed([CONV, CONV | {"name": "wide", "filter": 3}], software)
     parts_ns = {"dram": 2 * (528 + 144 + 400 + 256), "copies": 2 * 16 + 3 * 2 * 144, "launch": 6000}
-    assert result.parts["latency_s"] == pytest.approx({part: ns * 1e-9 for part, ns in parts_ns.items()}, 1e-6, 0)
+    assert result.parts["time_s"] == pytest.approx({part: ns * 1e-9 for part, ns in parts_ns.items()}, 1e-6, 0)
 
 
 @pytest.mark.parametrize("workload", ["resnet18", "mobilenet_v3_small", "vit_base"])
@@ -94,7 +94,7 @@ def test_with_nothing_fused_or_kept_it_is_the_mapped_layers(workload):
     mapped = dse.map_layers({"chip": "h100_sxm", "software": "ideal"}, workload=workload).metrics
     result = forward("h100_sxm", workload, "ideal", fusion="none", keeps_on_chip=False)
     biases = [layer for layer in result.layers if layer.name.endswith("_bias")]
-    assert result.metrics["latency_s"] - sum(layer.time_s for layer in biases) == pytest.approx(mapped["time_s"])
+    assert result.metrics["time_s"] - sum(layer.time_s for layer in biases) == pytest.approx(mapped["time_s"])
     assert result.metrics["energy_j"] - sum(layer.energy_j for layer in biases) == pytest.approx(mapped["energy_j"])
 
 
@@ -111,29 +111,29 @@ def test_work_is_conserved_and_parts_sum(name, batch, software):
         metrics = result.metrics
         assert tuple(metrics)[: len(METRICS)] == METRICS
         assert metrics["macs"] == batch * load_spec(name).workload.graph.macs
-        assert metrics["samples_per_s"] * metrics["latency_s"] == pytest.approx(batch)
-        assert sum(row["time_s"] for row in result.rows()) == pytest.approx(metrics["latency_s"])
+        assert metrics["samples_per_s"] * metrics["time_s"] == pytest.approx(batch)
+        assert sum(row["time_s"] for row in result.rows()) == pytest.approx(metrics["time_s"])
         assert sum(row["energy_j"] for row in result.rows()) == pytest.approx(metrics["energy_j"])
         assert {key: sum(parts.values()) for key, parts in result.parts.items()}.items() <= metrics.items()
         assert 0 < metrics["utilisation"] < 1
         assert json.loads(json.dumps(result.to_dict())) == result.to_dict()
     eager, chained, fused = results
     assert len(eager.layers) > len(chained.layers) > len(fused.layers)
-    assert fused.metrics["latency_s"] < min(eager.metrics["latency_s"], chained.metrics["latency_s"])
+    assert fused.metrics["time_s"] < min(eager.metrics["time_s"], chained.metrics["time_s"])
 
 
 def test_a_gpu_waits_for_its_host_only_where_kernels_are_short():
     """ResNet-18 is 20 convolutions with their norms, 17 activations, 8 sums, 2 pools and a classifier."""
-    software = {"kernel_launch": "20 us", "inference": {"fusion": "none"}}
-    assert forward("h100_sxm", "resnet18", software).metrics["latency_s"] == pytest.approx(68 * 20e-6, rel=1e-3)
+    software = {"kernel_launch": "20 us", "forward": {"fusion": "none"}}
+    assert forward("h100_sxm", "resnet18", software).metrics["time_s"] == pytest.approx(68 * 20e-6, rel=1e-3)
     large = forward("h100_sxm", {"base": "resnet18", "batch": 1024}, software)
-    assert large.parts["latency_s"]["launch"] < 0.01 * 68 * 20e-6
+    assert large.parts["time_s"]["launch"] < 0.01 * 68 * 20e-6
 
 
 def test_only_the_matrix_cores_need_transposes():
     def copies_s(**conv):
         workload = {"precision": conv.pop("precision", "fp16"), "layers": [CONV | {"filter": 3} | conv]}
-        return forward("a100_80gb", workload, "ideal", layout_passes=1).parts["latency_s"].get("copies", 0)
+        return forward("a100_80gb", workload, "ideal", layout_passes=1).parts["time_s"].get("copies", 0)
 
     assert copies_s() > 0 == copies_s(groups=4) == copies_s(precision="fp32")
 
@@ -169,7 +169,7 @@ def test_the_mapping_objective_is_obeyed():
 
     fastest, leanest = metrics(), metrics(objective="energy")
     assert fastest == metrics(objective="latency")
-    assert fastest["latency_s"] < leanest["latency_s"]
+    assert fastest["time_s"] < leanest["time_s"]
     assert fastest["energy_j"] > leanest["energy_j"]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from dse.hardware.machine import Machine, Memory
 from dse.hardware.running import running
-from dse.inference.lifetimes import tensors_of
+from dse.inference.lifetimes import live_tensors, tensors_of
 from dse.inference.residency import MOST_SKIPS, PlacedLayer, resident_costs, weight_sets
 from dse.inference.resident_path import Stage, best_path
 from dse.inference.resident_ways import case_of, nests_of, ways_of, weight_bytes
@@ -96,7 +96,7 @@ def test_two_layers_by_hand():
     assert first.energies_j == {"compute": 0, "dram": 200, "buffer": 4 * 8 - 4 + 2, "static": 0}
     assert second.energies_j == {"compute": 0, "dram": 300, "buffer": 4 * 12 - 3, "static": 0}
     assert (first.time_s, second.time_s) == (8, 12)
-    assert (result.resident_weight_bytes, result.peak_activation_bytes) == (20, 4 + 3)
+    assert result.resident_weight_bytes == 20
 
 
 @pytest.mark.parametrize(
@@ -121,9 +121,9 @@ def test_a_skip_stays_live_across_its_block_and_is_read_again():
     assert alone.layers[2].cost.time_s == 4 * 23
 
     result = resident_costs(layers, machine, "energy")
-    assert [layer.held for layer in result.layers] == [("fc1",), ("fc1", "fc2"), ("fc1", "fc2")]
+    assert [layer.on_chip for layer in result.layers] == [("outputs",), ("inputs", "outputs"), ("inputs",)]
     assert dram_bytes(result) == [2 + 8, 12, 12 + 4]
-    assert (result.resident_weight_bytes, result.peak_activation_bytes) == (0, 4 + 3 + 4)
+    assert result.resident_weight_bytes == 0
 
 
 def test_a_vector_operation_moves_only_what_is_off_chip():
@@ -139,8 +139,8 @@ def test_a_vector_operation_moves_only_what_is_off_chip():
 
 def test_wide_sums_take_their_room_while_they_are_made():
     layers, machine = chain(2, 4, 3), chip(0, keeps=("inputs", "outputs"), word_bytes=(1, 1, 4))
-    assert resident_costs(layers, resized(machine, 4 * 4 + 1), "energy").layers[0].held == ("fc1",)
-    assert resident_costs(layers, resized(machine, 4 * 4), "energy").layers[0].held == ()
+    assert resident_costs(layers, resized(machine, 4 * 4 + 1), "energy").layers[0].on_chip == ("outputs",)
+    assert resident_costs(layers, resized(machine, 4 * 4), "energy").layers[0].on_chip == ()
 
 
 def test_a_layer_that_waited_for_dram_is_searched_again():
@@ -242,8 +242,10 @@ def check_laws(layers, machine, objective):
         machine.vector_word_bytes,
         machine.levels[1],
     )
-    for layer, (cost, on_chip, held), moved in zip(layers, result.layers, dram_bytes(result), strict=True):
-        op = layer.op
+    staying = {layer.name for layer, each in zip(layers, result.layers, strict=True) if "outputs" in each.on_chip}
+    lives = live_tensors(tensors_of(layers), len(layers))
+    for layer, (cost, on_chip), moved, live in zip(layers, result.layers, dram_bytes(result), lives, strict=True):
+        op, held = layer.op, staying.intersection(live)
         assert cost.energies_j["static"] == pytest.approx(machine.static_w * cost.time_s)
         taken = word * sum(words[name] for name in held) + result.resident_weight_bytes * ("weights" in buffer.keeps)
         if isinstance(op, Einsum):
@@ -306,7 +308,7 @@ def test_what_passes_through_a_cache_evicts():
     layers, machine = chain(1024, 1024, 8192, 8192), h100()  # 2, 16 and 128 MiB of weights
     assert resident_costs(layers[:2], machine, "energy").resident_weight_bytes == 18 * MIB
     result = resident_costs(layers, machine, "energy")
-    assert (result.resident_weight_bytes, [layer.held for layer in result.layers]) == (0, [("fc1",), ("fc1",), ()])
+    assert [layer.on_chip for layer in result.layers] == [("outputs",), ("inputs",), ()]
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp8"])

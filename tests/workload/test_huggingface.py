@@ -126,7 +126,7 @@ def test_a_key_that_is_left_out_has_its_own_types_default(write):
 def test_what_is_assumed_is_said(write):
     workload = read(write, LLAMA3 | {"model_type": "mistral", "max_position_embeddings": 32768, "sliding_window": 4096})
     assert workload.seq_len == 8192
-    assert ["can take 32768" in workload.warnings[0], "window of 4096" in workload.warnings[1]] == [True, True]
+    assert ["can take 32768" in workload.sample_warnings[0], "window of 4096" in workload.warnings[0]] == [True, True]
     groups, prediction = read(write, DEEPSEEK_V3).warnings
     assert ["4 of 8 groups" in groups, "multi-token prediction" in prediction] == [True, True]
 

@@ -34,10 +34,15 @@ def window_dims(op: Einsum) -> set[str]:
     return {dim for axis in op.inputs if len(axis) > 1 for dim, _ in axis}
 
 
-def grouping(convolution: Einsum) -> int:
-    """Of a forward convolution: 0 if it is dense, 1 if grouped, 2 if depthwise."""
-    gemm = as_gemm(convolution)
-    return 0 if gemm.batch == 1 else 2 if gemm.k == gemm.taps else 1
+PRODUCT, CONVOLUTION, GROUPED, DEPTHWISE = range(4)  # classes of product, for each of which software has a speed
+
+
+def product_class(op: Einsum) -> int:
+    """Of a forward product."""
+    if not window_dims(op):
+        return PRODUCT
+    gemm = as_gemm(op)
+    return CONVOLUTION if gemm.batch == 1 else DEPTHWISE if gemm.k == gemm.taps else GROUPED
 
 
 def has_direct_kernel(op: Einsum) -> bool:

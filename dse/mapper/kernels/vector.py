@@ -1,5 +1,6 @@
 """Kernels on a GPU's vector cores: element-wise, row-wise, and direct convolutions."""
 
+from dataclasses import replace
 from math import cbrt
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from dse.mapper.kernels.timing import generation_of, port
 from dse.mapper.on_chip import NOTHING, OnChip
 from dse.mapper.streaming import Stream, streamed
 from dse.workload.einsum import Einsum
-from dse.workload.vector import VectorOp
+from dse.workload.vector import Chain, VectorOp
 
 LANE_BYTES = 4  # a thread's load or store takes this much of the port, however narrow its word
 
@@ -31,6 +32,24 @@ _KERNELS = {
 
 
 def vector_kernel(op: VectorOp, machine: Machine, on_chip: OnChip = NOTHING) -> Cost:
+    """A chain goes at its hardest member's rates, but its members could always run in turn at their own."""
+    cost = _one_pass(op, machine, on_chip)
+    if not isinstance(op, Chain):
+        return cost
+    between = OnChip(0, 1, 1)  # what they hand on stays on chip
+    shares = [between] * len(op.members)
+    shares[0], shares[-1] = between._replace(inputs=on_chip.inputs), between._replace(outputs=on_chip.outputs)
+    apart_s = sum(_one_pass(each, machine, share).time_s for each, share in zip(op.members, shares, strict=True))
+    floor_s = cost.busy_s[machine.levels[0].name]
+    if (time_s := max(apart_s, floor_s)) >= cost.time_s:
+        return cost
+    busy_s = {part: min(seconds, time_s) for part, seconds in cost.busy_s.items()}
+    return replace(
+        cost, time_s=time_s, busy_s=busy_s, energies_j=cost.energies_j | {"static": machine.static_w * time_s}
+    )
+
+
+def _one_pass(op: VectorOp, machine: Machine, on_chip: OnChip) -> Cost:
     kernels, (like, passes), word = generation_of(machine).vector, _KERNELS[op.kind], machine.vector_word_bytes
     read_bytes, start_s = op.reads * word, machine.launch_s
     if passes > 1:

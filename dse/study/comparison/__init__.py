@@ -9,7 +9,7 @@ from typing import Any
 from dse.spec.errors import InfeasibleError, NoneFoundError, SpecError
 from dse.study.comparison.gap import ASPECTS, aspect_parts_s
 from dse.study.comparison.items import sides_by_workload
-from dse.study.comparison.mapping import FORWARD, MAPPING
+from dse.study.comparison.mapping import MAPPING
 from dse.study.comparison.result import Comparison, Comparisons, Entry
 from dse.study.comparison.serving import ARRIVALS, CLIENTS
 from dse.study.comparison.systems import (
@@ -29,7 +29,7 @@ from dse.study.tasks import Kind, kind_of
 _TASKS: dict[Kind, ComparedTask[Any]] = {
     "train": TRAINING,
     "map": MAPPING,
-    "forward": FORWARD,
+    "forward": MAPPING,
     "clients": CLIENTS,
     "arrivals": ARRIVALS,
 }

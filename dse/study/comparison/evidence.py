@@ -19,11 +19,11 @@ ENERGY = "energies come from the technology model, and no fit measures energy"
 _NARROW: tuple[KernelKind, ...] = ("narrow_gemm", "narrow_convolution")
 
 # The section of the software that a run reads besides its kernels, and the rows to which that is fitted.
-Section = Literal["training", "serving", "inference", "kernels"]
+Section = Literal["training", "serving", "forward", "kernels"]
 _ROWS: dict[Section, str] = {
     "training": "training runs",
     "serving": "serving runs",
-    "inference": "whole networks",
+    "forward": "whole networks",
     "kernels": "kernels",
 }
 

@@ -4,7 +4,6 @@ Every chip takes its own best mappings.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from dse.hardware.running import running
@@ -12,7 +11,7 @@ from dse.spec.errors import InfeasibleError
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
-from dse.study.forward import ForwardResult, run_forward
+from dse.study.forward import ForwardResult, loss_of, run_forward
 from dse.study.mapped import MapResult
 from dse.study.mapping import map_workload
 from dse.study.result import as_run, precisions_on_chip
@@ -27,11 +26,8 @@ def _sizes(spec: Spec) -> dict[str, Any]:
 
 def _mapped(spec: Spec, precision: PrecisionName) -> MapResult | ForwardResult:
     workload = spec.workload.model_copy(update={"precision": precision})
-    return (map_workload if spec.task == "map" else run_forward)(with_changed(spec, workload=workload))
-
-
-def _time_s(metrics: dict[str, float]) -> float:
-    return metrics["time_s" if "time_s" in metrics else "latency_s"]
+    plan = spec.sections.plan.model_copy(update={"precision": ()})
+    return (map_workload if spec.task == "map" else run_forward)(with_changed(spec, workload=workload, plan=plan))
 
 
 def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
@@ -40,17 +36,17 @@ def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
     graph = as_run(spec.workload.graph, running(spec.silicon, spec.software, precision))
     kinds = {kernel_kind(layer.op, precision) for block in graph.blocks for layer in block.layers}
     stated = {"area_mm2": estimate_doubts(spec, "area"), "price_usd": estimate_doubts(spec, "price")}
-    unbacked = unbacked_aspects(spec, kinds, "kernels" if spec.task == "map" else "inference")
+    unbacked = unbacked_aspects(spec, kinds, "kernels" if spec.task == "map" else "forward")
     unbacked |= {metric: (ENERGY,) for metric in ("energy_j", "sample_energy_j") if metric in result.metrics}
     unbacked |= {metric: reasons for metric, reasons in stated.items() if reasons}
-    metrics = {"samples_per_s": spec.workload.batch / _time_s(result.metrics)} | result.metrics
+    metrics = {"samples_per_s": spec.workload.batch / result.metrics["time_s"]} | result.metrics
     return Outcome(precision, {"precision": precision}, metrics, unbacked, result.warnings)
 
 
 def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
     """Given mappings were made for the workload's."""
     if spec.task == "map" and spec.sections.mapping.layers:
-        return pinned_precisions(spec) or (spec.workload.precision,)
+        return pinned_precisions(spec) or (spec.workload.inference_precision,)
     return inference_precisions(spec)
 
 
@@ -63,12 +59,7 @@ def _best(spec: Spec) -> Outcome[PrecisionName]:
             errors.append(error)
     if not outcomes:
         raise errors[-1]
-
-    def loss(outcome: Outcome[PrecisionName]) -> float:
-        time_s, energy_j = _time_s(outcome.metrics), outcome.metrics["energy_j"]
-        return {"latency": time_s, "energy": energy_j, "edp": time_s * energy_j}[spec.objective(spec.task)]
-
-    return min(outcomes, key=loss)
+    return min(outcomes, key=lambda outcome: loss_of(outcome.metrics, spec.objective(spec.task)))
 
 
 def _identical(specs: Sequence[Spec]) -> list[Outcome[PrecisionName]]:
@@ -79,7 +70,7 @@ def _identical(specs: Sequence[Spec]) -> list[Outcome[PrecisionName]]:
     if not (shared := set.intersection(*allowed)):
         raise InfeasibleError("no precision is open to all the chips")
     while True:
-        shared.remove(precision := nearest_precision(specs[0].workload.precision, shared))
+        shared.remove(precision := nearest_precision(specs[0].workload.inference_precision, shared))
         try:
             return [_outcome(spec, precision) for spec in specs]
         except InfeasibleError:
@@ -94,6 +85,5 @@ MAPPING = ComparedTask(
     best=_best,
     identical=_identical,
     rule="of the precisions that every chip has, the nearest to the workload's",
-    time_s=lambda spec, precision: _time_s(_mapped(spec, precision).metrics),
+    time_s=lambda spec, precision: _mapped(spec, precision).metrics["time_s"],
 )
-FORWARD = replace(MAPPING, time_metric="latency_s")

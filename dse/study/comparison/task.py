@@ -42,7 +42,7 @@ def pinned_precisions(spec: Spec) -> tuple[PrecisionName, ...]:
 
 def inference_precisions(spec: Spec) -> tuple[PrecisionName, ...]:
     """The workload's, and the nearest of each narrower width."""
-    wanted, offered = spec.workload.precision, spec.silicon.chip.compute
+    wanted, offered = spec.workload.inference_precision, spec.silicon.chip.compute
     if pinned := pinned_precisions(spec):
         return pinned
     width = WORD_BYTES[nearest_precision(wanted, offered)]

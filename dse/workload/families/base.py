@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from dse.spec.fields import AnyCase, Count, Ratio
 from dse.spec.model import FieldError, SpecModel
 from dse.workload.graph import Graph
-from dse.workload.precision import Precision
+from dse.workload.precision import Precision, PrecisionName
 
 MAX_BLOCKS = 1024
 Size = Annotated[Count, Field(le=2**31)]
@@ -20,6 +20,7 @@ class Workload(SpecModel):
     family: str
     name: str = "workload"
     precision: Precision = "bf16"
+    stored_precision: Precision | None = Field(None, description="of quantised weights; inference's unless `precision`")
     batch: Size = Field(1, description="samples mapped together by `dse map`")
     global_batch: Size | None = Field(None, description="samples in one optimizer step")
     samples: Count | None = Field(None, description="the training budget, in samples")
@@ -50,12 +51,22 @@ class Workload(SpecModel):
         return self.graph
 
     @property
+    def inference_precision(self) -> PrecisionName:
+        """Training never runs in `stored_precision`."""
+        return self.precision if "precision" in self.model_fields_set else self.stored_precision or self.precision
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(f"{self.name}: {note}" for note in self.notes)
 
     @property
+    def sample_warnings(self) -> tuple[str, ...]:
+        """For a run of whole samples. Serving has none: its requests have their own lengths."""
+        return self.warnings
+
+    @property
     def training_warnings(self) -> tuple[str, ...]:
-        return (*self.warnings, *(f"{self.name}: {note}" for note in self.training_notes))
+        return (*self.sample_warnings, *(f"{self.name}: {note}" for note in self.training_notes))
 
     @property
     def training_samples(self) -> float | None:

@@ -14,13 +14,14 @@ from dse.workload.graph import Block, BlockBuilder, Graph
 from dse.workload.vector import VectorOp, elementwise
 
 Head = Literal["language", "masked_language", "sequence_classes", "token_classes", "none"]
+MAX_DEFAULT_SEQ_LEN = 8192  # where a model's file states only its longest context
 
 
 class Transformer(MixtureOfExperts, LatentAttention):
     vocab: Size
     seq_len: Size
     positions: Annotated[Literal["learned", "rotary"], AnyCase] = "learned"
-    max_positions: Size | None = Field(None, description="rows of learned positions; at least seq_len")
+    max_positions: Size | None = Field(None, description="its longest context, and the rows of learned positions")
     token_types: Annotated[Whole, Field(le=2**31)] = 0
     tied_embeddings: bool = True
     head: Annotated[Head, AnyCase] = "language"
@@ -40,6 +41,12 @@ class Transformer(MixtureOfExperts, LatentAttention):
         if self.kv_rank and self.positions != "rotary":
             raise FieldError("positions", problem="latent attention, which `kv_rank` asks for, needs `rotary`")
         return self
+
+    @property
+    def sample_warnings(self) -> tuple[str, ...]:
+        is_cut = self.seq_len == MAX_DEFAULT_SEQ_LEN < (self.max_positions or 0)
+        note = f"{self.name}: `seq_len` is {self.seq_len} unless set, though the model can take {self.max_positions}"
+        return (note, *self.warnings) if is_cut else self.warnings
 
     def build(self) -> Graph:
         causal = self.head == "language" if self.causal is None else self.causal

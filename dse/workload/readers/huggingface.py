@@ -8,11 +8,12 @@ from typing import Any
 from dse.spec.errors import suggest
 from dse.spec.loader import MODEL_CONFIG
 from dse.spec.tree import Tree, from_python
+from dse.workload.families.transformer import MAX_DEFAULT_SEQ_LEN
 from dse.workload.readers.model_config import USE_ONNX, Config
+from dse.workload.readers.quantisation import quantisation_of
 
 Keys = dict[str, Any]
 
-MAX_DEFAULT_SEQ_LEN = 8192
 _EXPERTS = ("num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts")
 # Where a type's defaults differ from those of Llama, whose reader it shares.
 _DEFAULTS: dict[str, Keys] = {
@@ -37,8 +38,20 @@ def read_config(path: Path, label: str) -> Tree | None:
     if (config := Config.find(path, label)) is None:
         return None
     config.values = _DEFAULTS.get(str(config.get("model_type")).strip().lower(), {}) | config.values
-    keys = {key: value for key, value in _reader(config)(config).items() if value is not None}
+    keys = {key: value for key, value in _quantised(config, _reader(config)(config)).items() if value is not None}
     return from_python({"workload": {"name": _name(path)} | keys}, config.place)
+
+
+def _quantised(config: Config, keys: Keys) -> Keys:
+    if not (scheme := config.get("quantization_config")):
+        return keys
+    if not isinstance(scheme, dict):
+        raise config.error("quantization_config", "expected a map with a `quant_method`; or remove it")
+    method, precision = quantisation_of(scheme)
+    if precision:
+        return keys | {"stored_precision": precision}
+    mend = "`plan.precision` of fp8, int8 or fp4 comes nearest, and also narrows the arithmetic"
+    return _noted(keys, f"its quantisation ({method}) is left out; for inference, a {mend}")
 
 
 def _name(path: Path) -> str:
@@ -93,8 +106,6 @@ def _stack(config: Config, ffn_key: str = "intermediate_size") -> Keys:
 
 def _text(config: Config, stack: Keys, context: int, *, tied: bool, window: int | None = None) -> Keys:
     notes = []
-    if context > MAX_DEFAULT_SEQ_LEN:
-        notes.append(f"`seq_len` is {MAX_DEFAULT_SEQ_LEN} unless set, though the model can take {context}")
     if window and window < context:
         notes.append(f"attention is costed over the whole sequence, not a sliding window of {window}")
     return {
@@ -102,6 +113,7 @@ def _text(config: Config, stack: Keys, context: int, *, tied: bool, window: int 
         **stack,
         "vocab": config.size("vocab_size"),
         "seq_len": min(context, MAX_DEFAULT_SEQ_LEN),
+        "max_positions": context,
         "tied_embeddings": config.flag("tie_word_embeddings", tied),
         "notes": notes or None,
     }
@@ -140,7 +152,7 @@ def _distilbert(config: Config) -> Keys:
     names = {"layers": "n_layers", "hidden": "dim", "heads": "n_heads", "ffn_hidden": "hidden_dim"}
     positions = config.size("max_position_embeddings", 512)
     keys = _text(config, {ours: config.size(theirs) for ours, theirs in names.items()}, positions, tied=True)
-    return keys | {"max_positions": positions} | _encoder_head(config, pooler=False)
+    return keys | _encoder_head(config, pooler=False)
 
 
 def _gpt_stack(config: Config) -> Keys:
@@ -150,9 +162,7 @@ def _gpt_stack(config: Config) -> Keys:
 
 def _gpt2(config: Config) -> Keys:
     positions = config.size("n_positions", 1024)
-    return (
-        _text(config, _gpt_stack(config), positions, tied=True) | {"max_positions": positions} | _decoder_head(config)
-    )
+    return _text(config, _gpt_stack(config), positions, tied=True) | _decoder_head(config)
 
 
 def _gptj(config: Config) -> Keys:
@@ -213,7 +223,7 @@ def _narrow_experts(config: Config, width: int, dense_layers: int) -> Keys:
 
 
 def _noted(keys: Keys, note: str) -> Keys:
-    return keys | {"notes": [*(keys["notes"] or ()), note]}
+    return keys | {"notes": [*(keys.get("notes") or ()), note]}
 
 
 def _mixtral(config: Config) -> Keys:
