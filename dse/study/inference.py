@@ -25,7 +25,4 @@ def infer_workload(spec: Spec, in_detail: bool = False, budget: Budget | None = 
         return run_forward(spec, budget)
     model = spec.workload
     assert isinstance(model, Transformer)
-    if model.inference_precision != model.precision:
-        model = model.model_copy(update={"precision": model.inference_precision})
-        spec = spec.with_sections(spec.sections.model_copy(update={"workload": model}))
     return (serve_arrivals if kind == "arrivals" else serve_clients)(spec, model, in_detail)

@@ -78,7 +78,7 @@ def pins_of(spec: Spec) -> ServingPins:
 
 
 def _precisions(spec: Spec) -> tuple[tuple[PrecisionName, ...], list[str]]:
-    return precisions_on_chip(spec.silicon.chip, spec.sections.plan.precision or (spec.workload.precision,))
+    return precisions_on_chip(spec.silicon.chip, spec.sections.plan.precision or (spec.workload.inference_precision,))
 
 
 def serving_result(
