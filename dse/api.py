@@ -4,6 +4,7 @@ Each takes a spec as a shipped name, a path, a dict or a loaded value. `workload
 drops its plan; `set` maps dotted paths to new values.
 """
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -263,7 +264,8 @@ def export(result: Result | Sequence[Evaluation] | dict[str, Any], path: str | P
     A training plan may be Megatron-LM's arguments, as `.sh`, or one step for Perfetto, as `.trace.json`.
     """
     if isinstance(result, Result):
-        export_result(result, Path(path))
+        for departure in export_result(result, Path(path)):
+            warnings.warn(departure, stacklevel=2)
     elif isinstance(result, dict):
         write_data(Path(path), result)
     elif isinstance(result, Sequence) and all(isinstance(each, Evaluation) for each in result):

@@ -139,7 +139,7 @@ def test_a_layer_is_given_once_whatever_it_is_called(write):
 
 
 def test_a_file_that_cannot_be_saved_is_refused_before_the_search(write, cli):
-    assert cli("map", write(ROW), "--save", "row.txt")[:2] == (2, "")
+    assert cli("map", write(ROW), "--out", "row.txt")[:2] == (2, "")
 
 
 def test_a_given_mapping_that_pads_much_draws_a_warning_or_is_refused(write):
@@ -181,7 +181,7 @@ def test_a_saved_mapping_evaluates_identically(cli, chip, workload):
         result = json.loads(cli("map", *arguments, "--json")[1])
         return result["metrics"], [(layer["mapping"], layer["accesses"]) for layer in result["layers"]]
 
-    found = figures(chip, "--workload", workload, "--save", "saved.yaml")
+    found = figures(chip, "--workload", workload, "--out", "saved.yaml")
     assert figures("saved.yaml") == found
     assert (
         figures(chip, "--workload", workload, "--mapping", "saved.yaml", "--objective", "energy")[1][0] == found[1][0]

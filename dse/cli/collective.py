@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 import dse
-from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes, report
+from dse.cli.answers import OutOption, answer, check_outputs
+from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes
 
 
 def collective(
@@ -25,12 +26,19 @@ def collective(
     stride: Annotated[int, typer.Option(metavar="N", help="Devices from one rank to the next.")] = 1,
     workload: WorkloadOption = None,
     assignments: SetOption = None,
+    out: OutOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Time one collective on the spec's network."""
     from dse.report.collective import print_collective
+    from dse.study.result import Result
 
-    result = dse.collective(
-        spec, kind, size, factor=factor, ranks=ranks, stride=stride, workload=workload, set=changes(assignments)
+    check_outputs(Result, out, (spec, workload))
+    answer(
+        lambda: dse.collective(
+            spec, kind, size, factor=factor, ranks=ranks, stride=stride, workload=workload, set=changes(assignments)
+        ),
+        print_collective,
+        out,
+        as_json,
     )
-    report(result, as_json, print_collective)

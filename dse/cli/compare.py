@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 import dse
-from dse.cli.options import JsonOption, WorkloadOption, changes, report
+from dse.cli.answers import OutOption, answer, check_outputs
+from dse.cli.options import JsonOption, WorkloadOption, changes
 
 
 def compare(
@@ -20,9 +21,17 @@ def compare(
     labels: Annotated[
         list[str] | None, typer.Option("--label", metavar="NAME", help="Name the systems: once for each, in order.")
     ] = None,
+    out: OutOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare systems: each at its own best, and all at one configuration."""
     from dse.report.comparison import print_comparison
+    from dse.study.result import Result
 
-    report(dse.compare(*specs, workload=workload, set=changes(assignments), labels=labels), as_json, print_comparison)
+    check_outputs(Result, out, (*specs, workload))
+    answer(
+        lambda: dse.compare(*specs, workload=workload, set=changes(assignments), labels=labels),
+        print_comparison,
+        out,
+        as_json,
+    )

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 import dse
-from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes, report
+from dse.cli.answers import answer, check_outputs, out_option
+from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes
 
 
 def map_layers(
@@ -16,20 +17,16 @@ def map_layers(
     method: Annotated[str | None, typer.Option(metavar="M", help="lattice, or milp for a second opinion.")] = None,
     time_limit: Annotated[str | None, typer.Option(metavar="T", help="Stop at the best so far, as in 5s.")] = None,
     mapping: Annotated[str | None, typer.Option(metavar="FILE", help="Evaluate the mappings in this file.")] = None,
-    save: Annotated[str | None, typer.Option(metavar="FILE", help="Write a .yaml spec, .json or .csv.")] = None,
+    out: Annotated[list[Path] | None, out_option("a spec with these mappings, .yaml; or .csv or .json")] = None,
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the best mapping of each layer on one chip. Ctrl-C gives the best so far."""
-    from dse.report.exports import check_export
     from dse.report.layers import print_map
     from dse.study.mapped import MapResult
 
-    if save:
-        check_export(MapResult, Path(save))
-    interrupt = None
-    try:
-        result = dse.map_layers(
+    def find() -> MapResult:
+        return dse.map_layers(
             spec,
             workload=workload,
             set=changes(assignments),
@@ -40,10 +37,6 @@ def map_layers(
             time_limit=time_limit,
             mapping=mapping,
         )
-    except dse.Interrupted as stopped:
-        result, interrupt = stopped.result, stopped
-    report(result, as_json, print_map)
-    if save:
-        dse.export(result, save)
-    if interrupt:
-        raise interrupt
+
+    check_outputs(MapResult, out, (spec, workload))
+    answer(find, print_map, out, as_json)

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 import dse
-from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes, report
+from dse.cli.answers import OutOption, answer, check_outputs
+from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes
 
 
 def network(
@@ -20,18 +21,25 @@ def network(
     ] = None,
     workload: WorkloadOption = None,
     assignments: SetOption = None,
+    out: OutOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show each network tier's hops, parts, price and throughput."""
     from dse.report.network import print_network
+    from dse.study.result import Result
 
-    result = dse.describe_network(
-        spec,
-        traffic=traffic,
-        packet=packet,
-        hop_delay=hop_delay,
-        endpoint_delay=endpoint_delay,
-        workload=workload,
-        set=changes(assignments),
+    check_outputs(Result, out, (spec, workload))
+    answer(
+        lambda: dse.describe_network(
+            spec,
+            traffic=traffic,
+            packet=packet,
+            hop_delay=hop_delay,
+            endpoint_delay=endpoint_delay,
+            workload=workload,
+            set=changes(assignments),
+        ),
+        print_network,
+        out,
+        as_json,
     )
-    report(result, as_json, print_network)

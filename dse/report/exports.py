@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -64,7 +63,8 @@ def _write_rows(rows: list[dict[str, Any]], path: Path) -> None:
         write_text(path, to_csv(rows))
 
 
-def export_result(result: Result, path: Path) -> None:
+def export_result(result: Result, path: Path) -> list[str]:
+    """Returns where the file departs from the result."""
     suffix = _suffix(type(result), path)
     if isinstance(result, Prediction | Calibration | ServingResult):
         check_not_input(path, result.inputs)
@@ -79,19 +79,14 @@ def export_result(result: Result, path: Path) -> None:
     elif suffix in (".yaml", ".yml") and isinstance(result, MapResult):
         write_text(path, dump_yaml(mapped_spec(result)))
     elif suffix in (".sh", ".trace.json") and isinstance(result, TrainResult):
-        for warning in export_training(result, path):
-            warnings.warn(warning, stacklevel=3)  # at the caller of `dse.export`
+        text, departures = megatron_script(result) if suffix == ".sh" else step_trace(result)
+        write_text(path, text)
+        return departures
     elif suffix == ".json":
         write_text(path, to_json(result))
     else:
         _write_rows(result.rows(), path)
-
-
-def export_training(result: TrainResult, path: Path) -> list[str]:
-    """Megatron's arguments as `.sh`, or else a trace. Returns where the file departs from the result."""
-    text, departures = megatron_script(result) if path.suffix.lower() == ".sh" else step_trace(result)
-    write_text(path, text)
-    return departures
+    return []
 
 
 def check_export(kind: type[Result], path: Path) -> None:

@@ -271,7 +271,7 @@ def given_layers(mapping: str | PathLike[str] | Mapping[str, Any], place: Place)
     """The `mapping.layers` of a saved spec, or of a file or dict that holds only that section."""
     section = apply_settings(Tree(place), [Setting("mapping", mapping, place)], read_spec_or_model)["mapping"]
     if not isinstance(section, Tree) or "layers" not in section:
-        raise place.error("", "this gives no `layers`; write a file with `--save FILE.yaml`")
+        raise place.error("", "this gives no `layers`; write a file with `--out FILE.yaml`")
     return section["layers"]
 
 

@@ -137,7 +137,7 @@ def memory_of(plans: Plans, held: Held, flying: Floats, software: Software) -> M
         "optimizer": state,
         "activations": activations,
         "logits": logits,
-        "working": working,
+        "workspace": working,
         "buffers": buffers,
         "allocator": loop.fragmentation * (activations + logits + working + buffers),
         "runtime": np.broadcast_to(float(software.runtime_memory), whole.shape),

@@ -307,7 +307,7 @@ def test_a_trace_is_found_beside_its_spec_and_a_request_that_cannot_fit_is_named
     assert dse.infer(dse.load(spec).to_dict()).metrics == result.metrics
     status, _, error = cli("infer", spec, "--set", "requests.trace=log.csv")
     assert (status, "--set: `requests.trace`: there is no file" in error) == (2, True), error
-    assert cli("infer", spec, "--save", "day one/log.csv")[0] == 2
+    assert cli("infer", spec, "--out", "day one/log.csv")[0] == 2
 
 
 def test_requests_mean_nothing_to_a_network_that_writes_no_text():

@@ -141,8 +141,6 @@ def test_python_warns(tmp_path):
 
 def test_the_command_refuses_a_cnn_and_a_wrong_suffix(cli):
     for name, named in (("a.sh", "`resnet50` is no causal"), ("a.txt", "end the name in .sh")):
-        status, _, err = cli(
-            "train", "h100_cluster", "--workload", "resnet50", "--set", "devices=8", "--megatron", name
-        )
+        status, _, err = cli("train", "h100_cluster", "--workload", "resnet50", "--set", "devices=8", "--out", name)
         assert status
         assert named in err

@@ -137,5 +137,5 @@ def test_the_allocator_adds_only_to_what_comes_and_goes():
     parts = held(DENSE, {"software.training.fragmentation": 0.25, "software.runtime_memory": "1 GiB"}, dp=2, zero=3)
     assert parts["runtime"] == 2**30
     assert parts["allocator"] == pytest.approx(
-        sum(parts[k] for k in ("activations", "logits", "working", "buffers")) / 4
+        sum(parts[k] for k in ("activations", "logits", "workspace", "buffers")) / 4
     )

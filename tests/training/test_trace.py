@@ -95,7 +95,7 @@ def test_the_suffix_names_the_format(tmp_path):
 def test_the_command_writes_a_trace_but_never_over_its_spec(cli):
     spec = json.dumps({"base": "h100_cluster", "devices": 8, "software": "ideal"})
     Path("spec.trace.json").write_text(spec)
-    arguments = ("train", "spec.trace.json", "--workload", "gpt3_125m", "--json", "--trace")
+    arguments = ("train", "spec.trace.json", "--workload", "gpt3_125m", "--json", "--out")
     assert "one of the inputs" in cli(*arguments, "spec.trace.json")[2]
     status, out, err = cli(*arguments, "step.trace.json", "--set", "plan.pp=1")
     assert status == 0, err

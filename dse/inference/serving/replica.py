@@ -171,8 +171,8 @@ class Replica:
             "products": self._block_curve(self._layer_costs[TIME, PRODUCTS]),
             "attention": self._attention_curve(TIME),
             "vector": self._block_curve(self._layer_costs[TIME, VECTORS]),
-            "tensor": self._block_curve(self._tensor_s),
-            "pipeline": StepCurve.of(self.counts, by_tokens=self._pipeline_s),
+            "tensor_parallel": self._block_curve(self._tensor_s),
+            "pipeline_parallel": StepCurve.of(self.counts, by_tokens=self._pipeline_s),
         }
         return parts | {"host": self._host_s(StepCurve.sum(list(parts.values())))}
 
