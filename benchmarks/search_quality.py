@@ -16,11 +16,11 @@ import numpy as np
 from moocore import filter_dominated, hypervolume
 
 import dse
-from dse.exploration.archive import Archive
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.search import search
+from dse.exploration.search.archive import Archive
+from dse.exploration.search.rounds import search
 from dse.exploration.space import Space
-from dse.study.question import Question
+from dse.study.sections.explore import Question
 
 SEEDS = range(10)
 BUDGET = 0.05

@@ -20,10 +20,10 @@ from dse.calibration.profiles import Reference, read_parts
 from dse.calibration.recipe import Recipe
 from dse.calibration.repeat import Repetition, repeat_fits
 from dse.calibration.table import TableSource, read_table
-from dse.exploration.dispatch import evaluator
 from dse.exploration.evaluation import Evaluation, OwnMetrics
-from dse.exploration.front import Front
+from dse.exploration.results.front import Front
 from dse.exploration.run import Run
+from dse.exploration.workers.dispatch import evaluator
 from dse.mapper.budget import Budget
 from dse.report.exports import export_evaluations, export_result
 from dse.report.files import check_not_input, check_writable, write_data, write_text
@@ -32,20 +32,20 @@ from dse.spec.errors import Interrupted, SpecError
 from dse.spec.fields import with_unit
 from dse.spec.loader import Setting
 from dse.spec.tree import Place
-from dse.study.collective import CollectiveResult, Sweep, run_collective
+from dse.study.collective.sizes import Sizes, read_sizes
+from dse.study.collective.task import CollectiveResult, Sweep, run_collective
 from dse.study.comparison import compare_systems
 from dse.study.comparison.result import Comparison, Comparisons
 from dse.study.comparison.systems import read_sides
-from dse.study.forward import ForwardResult
-from dse.study.inference import infer_workload
-from dse.study.mapped import MapResult
-from dse.study.mapping import map_workload
+from dse.study.infer.forward import ForwardResult
+from dse.study.infer.serving_result import ServingResult
+from dse.study.infer.task import infer_workload
+from dse.study.map.result import MapResult
+from dse.study.map.task import map_workload
 from dse.study.network import NetworkResult, analyse_tiers, read_packet
 from dse.study.result import Result
-from dse.study.served import ServingResult
-from dse.study.sizes import Sizes, read_sizes
 from dse.study.spec import LoadedSpec, Source, Spec, given_layers, load_spec
-from dse.study.training import TrainResult, train_workload
+from dse.study.train.task import TrainResult, train_workload
 
 _Changes = Mapping[str, Any] | None
 _References = Reference | Iterable[Reference]

@@ -14,8 +14,8 @@ from dse.spec.errors import SpecError
 from dse.spec.fitted import fitted_values
 from dse.spec.loader import load_part, ships_part
 from dse.spec.writer import dump_yaml
-from dse.study.forward_warnings import borrowed_library
-from dse.study.mapping import map_workload
+from dse.study.infer.forward_warnings import borrowed_library
+from dse.study.map.task import map_workload
 from dse.study.spec import load_spec
 
 NET = {"family": "vit", "layers": 2, "hidden": 256, "heads": 4, "global_batch": 64}

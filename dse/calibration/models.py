@@ -12,8 +12,8 @@ from dse.spec.cells import squeezed
 from dse.spec.errors import SpecError
 from dse.spec.loader import MODEL_CONFIG, load_part, ships_part
 from dse.spec.model import FieldError
+from dse.study.sections.trace_paths import file_version
 from dse.study.spec import Sections, load_spec
-from dse.study.trace_paths import file_version
 from dse.workload.families import FAMILIES, Workload
 
 SIZES = ("layers", "hidden", "ffn_hidden", "heads", "kv_heads", "head_dim", "vocab", "experts", "top_k", "seq_len")

@@ -22,7 +22,7 @@ from dse.spec.errors import SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
-from dse.study.forward_warnings import borrowed_library, idle_options
+from dse.study.infer.forward_warnings import borrowed_library, idle_options
 from dse.study.result import as_run, precisions_on_chip
 from dse.study.spec import Spec
 from dse.training.optimizer import MOMENTS

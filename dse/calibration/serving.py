@@ -25,8 +25,8 @@ from dse.spec.errors import InfeasibleError, SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.spec.units import format_quantity
+from dse.study.infer.clients import chip_warnings, kernel_kinds, mapper_of
 from dse.study.result import precisions_on_chip
-from dse.study.serving import chip_warnings, kernel_kinds, mapper_of
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES

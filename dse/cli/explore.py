@@ -34,7 +34,7 @@ def explore(
 ) -> None:
     """Search the spec's design space for its Pareto front. Ctrl-C gives the front so far, and loses nothing."""
     try:
-        from dse.exploration.front import Front
+        from dse.exploration.results.front import Front
         from dse.exploration.run import Run
         from dse.report.exports import check_export
         from dse.report.files import check_not_input

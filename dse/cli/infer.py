@@ -16,8 +16,8 @@ def infer(
     """Time a network on one chip, or find the best way to serve a language model."""
     from dse.report.forward import print_forward
     from dse.report.serving import print_serving
-    from dse.study.forward import ForwardResult
-    from dse.study.served import ServingResult
+    from dse.study.infer.forward import ForwardResult
+    from dse.study.infer.serving_result import ServingResult
 
     def print_tables(result: ForwardResult | ServingResult) -> None:
         print_serving(result) if isinstance(result, ServingResult) else print_forward(result)

@@ -23,7 +23,7 @@ def map_layers(
 ) -> None:
     """Find the best mapping of each layer on one chip. Ctrl-C gives the best so far."""
     from dse.report.layers import print_map
-    from dse.study.mapped import MapResult
+    from dse.study.map.result import MapResult
 
     def find() -> MapResult:
         return dse.map_layers(

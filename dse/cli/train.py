@@ -17,7 +17,7 @@ def train(
 ) -> None:
     """Find the fastest training plan, or score a pinned one."""
     from dse.report.terminal import print_train
-    from dse.study.training import TrainResult
+    from dse.study.train.task import TrainResult
 
     check_outputs(TrainResult, out, (spec, workload))
     answer(lambda: dse.train(spec, workload=workload, set=changes(assignments)), print_train, out, as_json)

@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from dse.exploration.checks import question_of
+from dse.exploration.checks.question import question_of
 from dse.inference.serving.plan import ServingPlan
 from dse.spec.errors import InfeasibleError, MismatchError, NoneFoundError, SpecError, closest
 from dse.spec.loader import Setting
 from dse.spec.tree import Place, fold, to_python
 from dse.spec.units import in_base_units
 from dse.spec.writer import dump_line
-from dse.study.alternatives import expanded, find_alternative
 from dse.study.metrics import format_metric
-from dse.study.question import Question
+from dse.study.sections.alternatives import expanded, find_alternative
+from dse.study.sections.explore import Question
+from dse.study.sections.workloads import geometric_mean
 from dse.study.spec import Spec
 from dse.study.tasks import HARDWARE_METRICS, TASKS, needs_arrivals
-from dse.study.workloads import geometric_mean
 from dse.training.plan import Plan
 
 AnyPlan = Plan | ServingPlan

@@ -13,8 +13,8 @@ from dse.exploration.version import dse_version
 from dse.spec.errors import MismatchError
 from dse.spec.loader import Setting
 from dse.spec.tree import to_python
-from dse.study.default_profiles import with_settings
-from dse.study.question import Question
+from dse.study.sections.default_profiles import with_settings
+from dse.study.sections.explore import Question
 from dse.study.spec import Spec
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from dse.spec.catalogue import find_shipped
 from dse.spec.loader import Setting
-from dse.study.alternatives import expanded
+from dse.study.sections.alternatives import expanded
 from dse.study.spec import Spec
 
 

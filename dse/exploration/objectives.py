@@ -6,7 +6,7 @@ import numpy as np
 
 from dse.arrays import Floats
 from dse.exploration.evaluation import Evaluation
-from dse.study.question import Sense
+from dse.study.sections.explore import Sense
 
 Objectives = Sequence[tuple[str, Sense]]
 WORST = 1e30  # finite, because pymoo normalises objectives

@@ -7,10 +7,10 @@ from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from dse.exploration.baseline import as_baseline
-from dse.exploration.cautions import study_warnings
-from dse.exploration.checks import question_of
-from dse.exploration.dispatch import neighbours_together
+from dse.exploration.checks.idle_knobs import Probe, idle_knob_warnings
+from dse.exploration.checks.knobs import check_knobs
+from dse.exploration.checks.question import question_of
+from dse.exploration.checks.warnings import study_warnings
 from dse.exploration.evaluation import (
     Evaluation,
     OwnMetrics,
@@ -20,20 +20,20 @@ from dse.exploration.evaluation import (
     nearest_misses,
     unevaluated,
 )
-from dse.exploration.front import Front, Stop
-from dse.exploration.groups import groups_of
 from dse.exploration.identity import Identity, design_key, identity_of
-from dse.exploration.idle_knobs import Probe, idle_knob_warnings
-from dse.exploration.knob_checks import check_knobs
 from dse.exploration.outcome import Design, EvaluateAll, Outcome, failure
+from dse.exploration.results.baseline import as_baseline
+from dse.exploration.results.front import Front, Stop
+from dse.exploration.results.groups import groups_of
 from dse.exploration.space import Genes, Space
 from dse.exploration.store import Store
+from dse.exploration.workers.dispatch import neighbours_together
 from dse.mapper import prepare
 from dse.spec.errors import DseError, InfeasibleError, NoneFoundError, SpecError
 from dse.study.spec import Spec
 
 if TYPE_CHECKING:
-    from dse.exploration.archive import Archive
+    from dse.exploration.search.archive import Archive
 
 Progress = Callable[[int, int], None]  # designs done, and the budget
 
@@ -95,8 +95,8 @@ class Run:
 
     def _search(self, evaluate_all: EvaluateAll, store: Store | None) -> Front:
         # Slow to import, so the workers start first.
-        from dse.exploration.archive import Archive
-        from dse.exploration.search import search
+        from dse.exploration.search.archive import Archive
+        from dse.exploration.search.rounds import search
 
         if store and self._own is not None:
             store.add({design_key(self._design(self._own)): self._own_outcome})

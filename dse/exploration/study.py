@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from dse.exploration.checks import check_own_metrics, question_of
+from dse.exploration.checks.question import check_own_metrics, question_of
 from dse.exploration.evaluation import Evaluation, OwnMetrics, evaluate_design, judged
 from dse.exploration.space import Space
 from dse.spec.errors import SpecError
@@ -12,7 +12,7 @@ from dse.spec.tree import Place, from_python
 from dse.study.spec import Source, load_spec
 
 if TYPE_CHECKING:
-    from dse.exploration.problem import DesignProblem
+    from dse.exploration.search.problem import DesignProblem
 
 
 class Study:
@@ -46,7 +46,7 @@ class Study:
     @cached_property
     def problem(self) -> "DesignProblem":
         """For pymoo. A variable is an index into a knob's values, and `space.design` turns a vector into a design."""
-        from dse.exploration.problem import DesignProblem
+        from dse.exploration.search.problem import DesignProblem
 
         return DesignProblem(
             self.space,

@@ -5,9 +5,9 @@ from hashlib import file_digest
 from typing import Any
 
 from dse.inference.serving.trace import MAX_BYTES
+from dse.study.sections.trace_paths import file_version
 from dse.study.spec import Spec
 from dse.study.tasks import kind_of
-from dse.study.trace_paths import file_version
 
 
 def trace_checksums(spec: Spec) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dse.hardware.software import Software
 from dse.spec.errors import SpecError
-from dse.study.training import TrainResult
+from dse.study.train.task import TrainResult
 from dse.training.plan import Plan
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES

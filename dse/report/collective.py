@@ -2,7 +2,7 @@
 
 from dse.network.terms import TERMS
 from dse.report.text import as_bytes, as_seconds, metrics_table, print_blocks, shares_table, table
-from dse.study.collective import CollectiveResult, Sweep
+from dse.study.collective.task import CollectiveResult, Sweep
 
 
 def print_collective(result: CollectiveResult | Sweep) -> None:

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.front import Front, pinned_spec
+from dse.exploration.results.front import Front, pinned_spec
 from dse.spec.writer import dump_line, dump_yaml
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from dse.calibration.outcome import Calibration
 from dse.calibration.prediction import Prediction
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.front import Front
+from dse.exploration.results.front import Front
 from dse.interop.megatron import megatron_script
 from dse.report.files import check_not_input, check_writable, json_text, write_text
 from dse.report.front_figure import write_front_figure
@@ -19,10 +19,10 @@ from dse.report.parquet import check_pyarrow, write_parquet
 from dse.report.trace import step_trace
 from dse.spec.errors import SpecError
 from dse.spec.writer import dump_yaml
-from dse.study.mapped import MapResult, mapped_spec
+from dse.study.infer.serving_result import ServingResult
+from dse.study.map.result import MapResult, mapped_spec
 from dse.study.result import Result
-from dse.study.served import ServingResult
-from dse.study.training import TrainResult
+from dse.study.train.task import TrainResult
 
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")
 

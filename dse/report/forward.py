@@ -1,7 +1,7 @@
 """A forward pass in the terminal: its kernels, what each took in, and where the time and energy go."""
 
 from dse.report.text import as_bytes, as_joules, as_seconds, metrics_table, print_blocks, shares_table, table
-from dse.study.forward import ForwardLayer, ForwardResult
+from dse.study.infer.forward import ForwardLayer, ForwardResult
 
 
 def print_forward(result: ForwardResult) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.front import Front
+from dse.exploration.results.front import Front
 from dse.report import front_table
 from dse.report.axes import axis_of, round_ticks, tick_text
 from dse.report.figures import drawn

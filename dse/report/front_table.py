@@ -4,17 +4,17 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from dse.exploration.evaluation import AnyPlan, Evaluation, nearest_misses
-from dse.exploration.front import Front, knob_use
-from dse.exploration.groups import Group
-from dse.exploration.insights import best_on_each, betters
 from dse.exploration.objectives import beats
+from dse.exploration.results.front import Front, knob_use
+from dse.exploration.results.groups import Group
+from dse.exploration.results.insights import best_on_each, betters
 from dse.inference.serving.plan import ServingPlan
 from dse.report.axes import words
 from dse.spec.tree import name_of
 from dse.spec.units import in_base_units
 from dse.spec.writer import dump_line
 from dse.study.metrics import format_metric
-from dse.study.question import Sense
+from dse.study.sections.explore import Sense
 
 COLOURS = ("#0b66b0", "#009e73", "#cc79a7", "#a67c00", "#7b3294", "#56b4e9", "#8c510a", "#4d7c0f")
 GAP_NOTE = (

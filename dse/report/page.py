@@ -7,8 +7,8 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from dse.exploration.front import Front, subject
-from dse.exploration.model_error import model_errors
+from dse.exploration.results.front import Front, subject
+from dse.exploration.results.model_error import model_errors
 from dse.exploration.version import dse_version
 from dse.report import front_table
 from dse.report.axes import words

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.front import Front, KnobUse, knob_use
+from dse.exploration.results.front import Front, KnobUse, knob_use
 from dse.report import front_table
 from dse.report.axes import units, words
 from dse.report.design_specs import DesignSpecs

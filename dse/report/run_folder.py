@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
-from dse.exploration.front import Front, evaluated_rows
 from dse.exploration.identity import Identity
+from dse.exploration.results.front import Front, evaluated_rows
 from dse.exploration.store import Store, files_of, held_in, locked
 from dse.exploration.version import dse_version
 from dse.report.design_specs import DesignSpecs

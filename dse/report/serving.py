@@ -6,8 +6,8 @@ import numpy as np
 from rich.table import Table
 
 from dse.report.text import as_seconds, main_parts, metrics_table, print_blocks, table
+from dse.study.infer.serving_result import LATENCIES, ServingResult
 from dse.study.metrics import format_metric
-from dse.study.served import LATENCIES, ServingResult
 
 _TRADE_OFFS_SHOWN = 8
 _TITLES = ("to the first token", "for each further token", "end to end")

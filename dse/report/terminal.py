@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from rich.table import Table
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.front import Front
+from dse.exploration.results.front import Front
 from dse.report import front_table
 from dse.report.text import as_bytes, main_parts, metrics_table, print_blocks, table
 from dse.report.text_plot import text_plot
 from dse.spec.writer import printable
 from dse.study.metrics import format_metric
-from dse.study.training import TrainResult
+from dse.study.train.task import TrainResult
 
 _FEWEST_PLOTTED = 3
 _GROUPS_SHOWN = 8

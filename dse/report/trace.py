@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dse.spec.errors import SpecError
-from dse.study.training import TrainResult
+from dse.study.train.task import TrainResult
 from dse.training.plans import Plans
 from dse.training.step import Steps, score_steps
 from dse.training.timeline import events

@@ -14,8 +14,8 @@ from dse.spec.profile import Profile
 from dse.spec.tree import Carried, Default, Place, Tree, name_of
 from dse.spec.units import parse_quantity
 from dse.spec.writer import dump_line, printable
-from dse.study.default_profiles import PROFILES
 from dse.study.derived import Figure, Figures, Provenance, figures_of
+from dse.study.sections.default_profiles import PROFILES
 
 if TYPE_CHECKING:
     from dse.study.spec import Spec

@@ -27,14 +27,14 @@ from dse.spec.loader import FORMAT, Setting, apply_settings, load_tree
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique, remembered, validate
 from dse.spec.paths import get_path, is_within, same_path
 from dse.spec.tree import Carried, Default, Place, Tree, fold, name_of, to_python
-from dse.study.alternatives import expanded, knobs_of, paths_set_by
-from dse.study.default_profiles import PROFILES, fixed_profiles, with_defaults, with_settings
-from dse.study.mapping_options import MappingOptions
 from dse.study.origins import entries_of, rows_of, sources_of
-from dse.study.overrides import default_task, for_task, unvaried, with_workload
-from dse.study.question import Question
-from dse.study.trace_paths import with_whole_knobs, with_whole_paths
-from dse.study.workloads import ARRIVAL_KEYS, Items, ReadWorkload, TaskName, alone, workload_of
+from dse.study.sections.alternatives import expanded, knobs_of, paths_set_by
+from dse.study.sections.default_profiles import PROFILES, fixed_profiles, with_defaults, with_settings
+from dse.study.sections.explore import Question
+from dse.study.sections.mapping import MappingOptions
+from dse.study.sections.overrides import default_task, for_task, unvaried, with_workload
+from dse.study.sections.trace_paths import with_whole_knobs, with_whole_paths
+from dse.study.sections.workloads import ARRIVAL_KEYS, Items, ReadWorkload, TaskName, alone, workload_of
 from dse.workload.families import Workload
 from dse.workload.readers import read_spec_or_model, with_layers
 

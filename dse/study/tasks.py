@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from dse.study import forward, served
-from dse.study.inference import infer_workload, inference_kind
-from dse.study.mapping import map_workload
+from dse.study.infer import forward, serving_result
+from dse.study.infer.task import infer_workload, inference_kind
+from dse.study.map.task import map_workload
 from dse.study.result import Result
 from dse.study.spec import Spec
-from dse.study.training import train_workload
+from dse.study.train.task import train_workload
 
 
 class _Task(NamedTuple):
@@ -35,7 +35,9 @@ TASKS = {
     ),
     "train": _Task(partial(train_workload, layouts=1), (*_TRAINING, *HARDWARE_METRICS)),
     "infer": _Task(
-        infer_workload, tuple(dict.fromkeys((*forward.METRICS, *served.METRICS, *HARDWARE_METRICS))), _has_no_gap
+        infer_workload,
+        tuple(dict.fromkeys((*forward.METRICS, *serving_result.METRICS, *HARDWARE_METRICS))),
+        _has_no_gap,
     ),
 }
 # `infer` runs a network forward, or serves a model: to clients that wait their turn, or as requests arrive.
@@ -52,7 +54,7 @@ def reported_metrics(spec: Spec) -> tuple[str, ...]:
     """Those of its task's that this one workload can have."""
     if (kind := kind_of(spec)) in TASKS:
         return TASKS[kind].metrics
-    own = forward.METRICS if kind == "forward" else served.METRICS
+    own = forward.METRICS if kind == "forward" else serving_result.METRICS
     return (*(name for name in own if kind == "arrivals" or not needs_arrivals(name)), *HARDWARE_METRICS)
 
 

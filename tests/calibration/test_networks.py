@@ -8,7 +8,7 @@ import pytest
 
 import dse
 from dse.calibration.architectures import read_network
-from dse.study.forward import run_forward
+from dse.study.infer.forward import run_forward
 from dse.study.spec import load_spec
 
 ROW = {"gpu": "rtx4090", "framework": "pytorch-eager-nhwc", "precision": "fp16", "batch": 64}

@@ -11,9 +11,9 @@ import yaml
 from distributed import Client, LocalCluster
 
 import dse
-from dse.exploration import parcels
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.model_error import model_errors
+from dse.exploration.results.model_error import model_errors
+from dse.exploration.workers import parcels
 from dse.study.metrics import format_metric
 from tests.exploration.runs import exports
 from tests.exploration.test_workers import NO_DASHBOARD

@@ -6,13 +6,13 @@ from itertools import count, product
 import numpy as np
 import pytest
 
-from dse.exploration.archive import Archive
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.hypervolume import share_of_hypervolume
-from dse.exploration.knobs import Knobs
-from dse.exploration.search import search
+from dse.exploration.search.archive import Archive
+from dse.exploration.search.hypervolume import share_of_hypervolume
+from dse.exploration.search.neighbours import Knobs
+from dse.exploration.search.rounds import search
 from dse.exploration.space import Space
-from dse.study.question import Question
+from dse.study.sections.explore import Question
 
 MAKES = {"d": 3, "b": 0, "e": 4, "a": 1, "c": 2}  # a penalty that follows neither the list nor the alphabet
 VARY = {"x": list(range(12)), "y": list(range(8)), "z": [4, 0, 6, 2, 5, 1, 3], "w": list(range(8)), "make": list(MAKES)}

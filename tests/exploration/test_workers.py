@@ -10,7 +10,7 @@ from dask import config
 from distributed import Client, LocalCluster
 
 import dse
-from dse.exploration import cluster
+from dse.exploration.workers import cluster
 from tests.exploration.runs import SMALL, STUDY, environment
 from tests.workload.graphs import encoder
 

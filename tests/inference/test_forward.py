@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dse
-from dse.study.forward import METRICS, run_forward
+from dse.study.infer.forward import METRICS, run_forward
 from dse.study.spec import load_spec
 
 # A word a nanosecond, and arithmetic that takes no time beside it: a kernel's time in ns is the words that it moves.

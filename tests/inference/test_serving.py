@@ -14,7 +14,7 @@ from dse.inference.serving.plan import Layout
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.step import Step
 from dse.mapper import map_ops
-from dse.study.serving import server_of
+from dse.study.infer.clients import server_of
 from dse.study.spec import load_spec
 
 GIB = 2**30

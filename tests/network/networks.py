@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from dse.study.collective import network_of
+from dse.study.collective.task import network_of
 from dse.study.spec import load_spec
 
 TWO_TIERS = (("switch", 8, 400), ("fat_tree", 4, 50))

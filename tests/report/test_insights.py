@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import dse
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.insights import best_on_each, knee_of
-from dse.exploration.model_error import model_errors
+from dse.exploration.results.insights import best_on_each, knee_of
+from dse.exploration.results.model_error import model_errors
 
 BOTH = [("a", "min"), ("b", "min")]
 ONE_DESIGN = {"vary": {"devices": [16]}}

@@ -3,9 +3,9 @@
 import numpy as np
 
 import dse
-from dse.study.collective import network_of
+from dse.study.collective.task import network_of
 from dse.study.spec import load_spec
-from dse.study.training import job_of
+from dse.study.train.task import job_of
 from dse.training.platform import Platform
 from tests.mapper.gpus import ROUND
 

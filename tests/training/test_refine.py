@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dse
-from dse.study.collective import network_of
+from dse.study.collective.task import network_of
 from dse.study.spec import load_spec
-from dse.study.training import job_of
+from dse.study.train.task import job_of
 from dse.training import refine
 from dse.training.memory import peak_memory_bytes
 from dse.training.pipeline_parallel import balanced_stages

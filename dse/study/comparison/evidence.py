@@ -12,7 +12,7 @@ from dse.spec.paths import get_path, place_at
 from dse.spec.profile import Fit, KernelKind
 from dse.spec.tree import Carried, Tree, fold
 from dse.study.coverage import chip_doubts
-from dse.study.default_profiles import with_defaults
+from dse.study.sections.default_profiles import with_defaults
 from dse.study.spec import Spec
 
 ENERGY = "energies come from the technology model, and no fit measures energy"

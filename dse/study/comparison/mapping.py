@@ -11,9 +11,9 @@ from dse.spec.errors import InfeasibleError
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
-from dse.study.forward import ForwardResult, loss_of, run_forward
-from dse.study.mapped import MapResult
-from dse.study.mapping import map_workload
+from dse.study.infer.forward import ForwardResult, loss_of, run_forward
+from dse.study.map.result import MapResult
+from dse.study.map.task import map_workload
 from dse.study.result import as_run, precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName, nearest_precision

@@ -14,9 +14,9 @@ from dse.inference.serving.search import sweeps
 from dse.spec.errors import InfeasibleError
 from dse.study.comparison.evidence import ENERGY, cost_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, shared_precisions, with_changed
-from dse.study.inference import infer_workload
-from dse.study.served import ServingResult
-from dse.study.serving import kernel_kinds, pins_of, server_of
+from dse.study.infer.clients import kernel_kinds, pins_of, server_of
+from dse.study.infer.serving_result import ServingResult
+from dse.study.infer.task import infer_workload
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 

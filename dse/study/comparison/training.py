@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dse.spec.errors import InfeasibleError
-from dse.study.collective import network_of
+from dse.study.collective.task import network_of
 from dse.study.comparison.evidence import ENERGY, cost_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, Outcome, pinned_precisions, shared_precisions, with_changed
 from dse.study.coverage import kernel_kind
 from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
-from dse.study.training import job_of, train_workload
+from dse.study.train.task import job_of, train_workload
 from dse.training.candidates import Fitting, fitting_plans
 from dse.training.finalists import best_plans
 from dse.training.memory import peak_memory_bytes

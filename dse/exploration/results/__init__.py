@@ -1,0 +1,1 @@
+"""A study's front, and what is read from it."""

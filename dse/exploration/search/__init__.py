@@ -1,0 +1,1 @@
+"""Which designs to evaluate, and when to stop. `rounds.py` leads."""

@@ -1,0 +1,1 @@
+"""`dse collective`: one collective, at one size or many."""

@@ -1,0 +1,1 @@
+"""`dse infer`: a network's forward pass, or a language model served."""

@@ -1,0 +1,1 @@
+"""`dse map`: each layer's best mapping on one chip."""

@@ -1,0 +1,1 @@
+"""`dse train`: the best plan, and the whole run."""
