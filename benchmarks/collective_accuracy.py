@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dse.calibration.collectives import BYTES_PER_GIGABIT
-from dse.calibration.fitting import Model, held_out, narrowed
+from dse.calibration.fit.least_squares import Model, held_out, narrowed
+from dse.calibration.fit.repeat import own_records, prepare
 from dse.calibration.profiles import read_parts
-from dse.calibration.repeat import own_records, prepare
+from dse.calibration.rows.links import BYTES_PER_GIGABIT
 from dse.spec.catalogue import ROOT
 
 LARGE_BYTES, SMALL_BYTES = 2**26, 2**20

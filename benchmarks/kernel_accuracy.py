@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import dse
-from dse.calibration.kernels import KERNELS
+from dse.calibration.kinds.kernels import KERNELS
 from dse.mapper.compulsory import compulsory_bytes
 from dse.study.spec import load_spec
 

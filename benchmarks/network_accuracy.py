@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from dse.calibration.cases import read_cases
-from dse.calibration.constants import written
-from dse.calibration.fitting import Model, fit, narrowed
-from dse.calibration.new_fit import choose_constants
+from dse.calibration.fit.constants import written
+from dse.calibration.fit.least_squares import Model, fit, narrowed
+from dse.calibration.fit.new import choose_constants
+from dse.calibration.fit.repeat import own_records, prepare
 from dse.calibration.profiles import read_parts
-from dse.calibration.repeat import own_records, prepare
 from dse.calibration.table import read_table
 
 PROFILES = Path(__file__).parents[1] / "arch_specs" / "profiles"

@@ -13,10 +13,10 @@ import numpy as np
 
 import dse
 from dse.calibration.cases import read_cases
-from dse.calibration.constants import read_written
-from dse.calibration.fitting import Model, Parameter, fit
-from dse.calibration.recipe import Recipe
-from dse.calibration.serving import SERVING
+from dse.calibration.fit.constants import read_written
+from dse.calibration.fit.least_squares import Model, Parameter, fit
+from dse.calibration.fit.recipe import Recipe
+from dse.calibration.kinds.serving import SERVING
 from dse.calibration.table import read_table
 from dse.study.spec import load_spec
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from dse.calibration.cases import read_cases
-from dse.calibration.fitting import Model, fit, narrowed
+from dse.calibration.fit.least_squares import Model, fit, narrowed
+from dse.calibration.fit.repeat import own_records, prepare
 from dse.calibration.profiles import read_parts
-from dse.calibration.repeat import own_records, prepare
 from dse.calibration.scores import mape, scores
 from dse.calibration.table import read_table
 

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dse.calibration.cases import Cases, read_cases
-from dse.calibration.new_fit import check_replaceable, choose_constants, destinations, profile_text
-from dse.calibration.outcome import Calibration, run_fit
+from dse.calibration.fit.new import check_replaceable, choose_constants, destinations, profile_text
+from dse.calibration.fit.outcome import Calibration, run_fit
+from dse.calibration.fit.recipe import Recipe
+from dse.calibration.fit.repeat import Repetition, repeat_fits
 from dse.calibration.prediction import Prediction, predict_cases
 from dse.calibration.profiles import Reference, read_parts
-from dse.calibration.recipe import Recipe
-from dse.calibration.repeat import Repetition, repeat_fits
 from dse.calibration.table import TableSource, read_table
 from dse.exploration.evaluation import Evaluation, OwnMetrics
 from dse.exploration.results.front import Front

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dse.arrays import Floats
-from dse.calibration.cells import flag
 from dse.calibration.columns import LABELS
 from dse.calibration.kind import Case, Output
-from dse.calibration.models import model_file
 from dse.calibration.profiles import Part, files_in, section_of
+from dse.calibration.rows.cells import flag
+from dse.calibration.rows.models import model_file
 from dse.calibration.table import Row, Table
 from dse.spec.errors import DseError, SpecError
 from dse.spec.loader import Setting

@@ -117,7 +117,9 @@ def _types(kind: Kind[Any]) -> dict[str, type]:
 def _known(kind: Kind[Any], cells: Sequence[str]) -> dict[int, Column]:
     """Another name counts only where a column's own is absent."""
     types, keys = _types(kind), list(map(_key, cells[:MAX_COLUMNS]))
-    others = {_key(other): Column(name, types[name]) for other, name in kind.other_names.items()} | {
+    others = {
+        _key(other): Column(name, types[name]) for name, names in kind.other_names.items() for other in names.split()
+    } | {
         _key(output.measured[:-1] + unit): Column(output.measured, float, exponent)
         for output in kind.outputs
         if output.measured.endswith("_s")

@@ -63,7 +63,7 @@ class Kind(Generic[Work]):
     # What `read` looks at: `int`, `float` or `str`. Numbers reach it in plain form, whatever the table's decimal mark.
     columns: Mapping[str, type] = field(default_factory=dict)
     searched_columns: frozenset[str] = frozenset()  # `read` gets their blank cells too
-    other_names: Mapping[str, str] = field(default_factory=dict)  # for columns, such as {"dtype": "precision"}
+    other_names: Mapping[str, str] = field(default_factory=dict)  # of columns, as in {"gpu": "chip device"}
     named_by: Mapping[str, str] = field(default_factory=dict)  # the column behind each key of a case's spec
     caveats: Callable[[Spec, Work], Iterable[str]] = lambda spec, work: ()  # warnings that need the spec
     doubts: Callable[[Spec, Sequence[Work]], Iterable[str]] = lambda spec, works: ()  # for predictions, not fits

@@ -40,7 +40,7 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a profile's constants to a table of measurements."""
-    from dse.calibration.repeat import Repetition
+    from dse.calibration.fit.repeat import Repetition
     from dse.report.fits import print_calibration, print_repetition
     from dse.report.parity import PLOT_SUFFIXES
 

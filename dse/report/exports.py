@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dse.calibration.outcome import Calibration
+from dse.calibration.fit.outcome import Calibration
 from dse.calibration.prediction import Prediction
 from dse.exploration.evaluation import Evaluation
 from dse.exploration.results.front import Front

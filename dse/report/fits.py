@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.table import Table
 
-from dse.calibration.outcome import Calibration
-from dse.calibration.repeat import TOLERANCE, Repetition
+from dse.calibration.fit.outcome import Calibration
+from dse.calibration.fit.repeat import TOLERANCE, Repetition
 from dse.report.predictions import GROUPS_SHOWN
 from dse.report.text import print_blocks, table
 from dse.spec.cells import shortened

@@ -5,9 +5,9 @@ import pytest
 
 import dse
 from dse.calibration.cases import read_cases
-from dse.calibration.chips import CHIPS
-from dse.calibration.constants import read_written
-from dse.calibration.fitting import Model, Parameter, fit
+from dse.calibration.fit.constants import read_written
+from dse.calibration.fit.least_squares import Model, Parameter, fit
+from dse.calibration.kinds.chips import CHIPS
 from dse.calibration.table import read_table
 from dse.spec.catalogue import ROOT
 from dse.study.spec import load_spec

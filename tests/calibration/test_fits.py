@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 import dse
 from dse.calibration.cases import Batch, read_cases
-from dse.calibration.chips import CHIPS
-from dse.calibration.constants import value_at, with_value, written
-from dse.calibration.fitting import fit, folds
-from dse.calibration.kernels import KERNELS
-from dse.calibration.new_fit import choose_constants
-from dse.calibration.rewriting import rewritten
+from dse.calibration.fit.constants import value_at, with_value, written
+from dse.calibration.fit.least_squares import fit, folds
+from dse.calibration.fit.new import choose_constants
+from dse.calibration.fit.rewriting import rewritten
+from dse.calibration.kinds.chips import CHIPS
+from dse.calibration.kinds.kernels import KERNELS
 from dse.calibration.table import read_table
 from dse.spec.reader import read_value
 from dse.spec.tree import Place

@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 import dse
-from dse.calibration.architectures import read_network
+from dse.calibration.rows.architectures import read_network
 from dse.study.infer.forward import run_forward
 from dse.study.spec import load_spec
 

@@ -7,23 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.architectures import COLUMNS, read_network
-from dse.calibration.cells import choice, whole
-from dse.calibration.kernel_constants import KERNEL_CONSTANTS
-from dse.calibration.kernels import MAX_MACS, precision_of
 from dse.calibration.kind import Case, Companion, Constant, Kind, Output
-from dse.calibration.names import read_framework, spec_name, unknown_options
-from dse.calibration.runs import Run, read_run
-from dse.calibration.training import TRAINING
+from dse.calibration.kinds.kernel_constants import KERNEL_CONSTANTS
+from dse.calibration.kinds.kernels import MAX_MACS
+from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
+from dse.calibration.kinds.training import TRAINING
+from dse.calibration.rows.architectures import COLUMNS, read_network
+from dse.calibration.rows.cells import choice, whole
+from dse.calibration.rows.names import chip_of, precision_of, read_framework
+from dse.calibration.rows.runs import Run, read_run
 from dse.hardware.machine import Machine
 from dse.hardware.software import Software
 from dse.inference.forward import Program, Work, forward_machine, program_of, timed, work_of
-from dse.spec.errors import SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
 from dse.study.infer.forward_warnings import borrowed_library, idle_options
-from dse.study.result import as_run, precisions_on_chip
+from dse.study.result import as_run
 from dse.study.spec import Spec
 from dse.training.optimizer import MOMENTS
 from dse.training.plans import Job
@@ -44,13 +44,12 @@ class Pass(NamedTuple):
 
 
 def _read(cells: Mapping[str, str]) -> Case[Pass]:
-    if "gpu" not in cells:
-        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    chip = chip_of(cells)
     workload, batch, precision = read_network(cells), whole(cells, "batch", 1), precision_of(cells)
     graph, job = _graph_and_job(workload)
     if batch * graph.macs > MAX_MACS:
         raise FieldError("batch", problem="more than 2^60 operations in one pass; check the sizes")
-    spec, run = {"chip": spec_name(cells["gpu"])}, None
+    spec, run = {"chip": chip}, None
     software, options, warnings = read_framework(cells.get("framework", ""))
     if trains := choice(cells, "phase", _PHASES, "inference"):
         step = {key: cells[key] for key in ("gpu", "framework", "precision") if key in cells}
@@ -79,8 +78,11 @@ def _predict(spec: Spec, passes: Sequence[Pass]) -> Floats:
         if run:
             continue
         if (precision, options) not in stacks:
-            software = spec.software.with_options(name for name in options if name in spec.software.options)
-            stacks[precision, options] = software, forward_machine(spec.silicon, software, _precision(spec, precision))
+            software = software_with(spec, options)
+            stacks[precision, options] = (
+                software,
+                forward_machine(spec.silicon, software, precision_on(spec, precision)),
+            )
         software, machine = stacks[precision, options]
         program = program_of(as_run(graph, machine), batch, software, machine)
         work = (_kernel_work if machine.generation else _nest_work)(program, machine, software.forward.keeps_on_chip)
@@ -96,29 +98,21 @@ def _work(program: Program, machine: Machine, keep: bool) -> Work:
 _kernel_work, _nest_work = lru_cache(maxsize=1024)(_work), lru_cache(maxsize=4096)(_work)
 
 
-def _precision(spec: Spec, wanted: PrecisionName, trains: bool = False) -> PrecisionName:
-    return precisions_on_chip(spec.silicon.chip, (wanted,), trains)[0][0]
-
-
 def _caveats(spec: Spec, each: Pass) -> Iterator[str]:
-    chip, software = spec.sections.chip, spec.sections.software
-    if chip is None:
-        raise SpecError("--set: `chip`: a network needs a chip to run on; name one")
-    yield from precisions_on_chip(chip, (each.precision,), trains=bool(each.run))[1]
-    yield from unknown_options(software, each.options)
+    yield from stand_ins(spec, each.precision, each.options, trains=bool(each.run))
     if not each.run:
-        yield from idle_options(software, each.options)
+        yield from idle_options(spec.sections.software, each.options)
 
 
 def _kernel_kinds(spec: Spec, each: Pass) -> set[KernelKind]:
     graph = with_fused_attention(each.graph) if spec.software.kernels.fused_attention else each.graph
-    precision = _precision(spec, each.precision, bool(each.run))
+    precision = precision_on(spec, each.precision, bool(each.run))
     return {kernel_kind(layer.op, precision) for block in graph.blocks for layer in block.layers}
 
 
 def _doubts(spec: Spec, passes: Sequence[Pass]) -> Iterator[str]:
     kinds = {kind for each in passes for kind in _kernel_kinds(spec, each)}
-    yield from chip_doubts(spec, kinds, sorted({_precision(spec, each.precision, bool(each.run)) for each in passes}))
+    yield from chip_doubts(spec, kinds, sorted({precision_on(spec, each.precision, bool(each.run)) for each in passes}))
     if not all(each.run for each in passes):
         yield from borrowed_library(spec)
 
@@ -169,7 +163,7 @@ NETWORKS = Kind(
     read=_read,
     predict=_predict,
     columns=dict.fromkeys(("precision", "framework", "phase"), str) | {"batch": int} | COLUMNS,
-    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    other_names=_OTHER_NAMES,
     named_by={"chip": "gpu", "software": "framework"},
     caveats=_caveats,
     doubts=_doubts,

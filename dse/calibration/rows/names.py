@@ -1,17 +1,21 @@
-"""The `gpu` and `framework` cells, which several kinds of table share."""
+"""The `gpu`, `framework` and `precision` cells, which several kinds of table share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from dse.hardware.software import Software
+from dse.calibration.rows.cells import choice
 from dse.spec.catalogue import shipped
 from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_tree
+from dse.spec.model import FieldError
 from dse.spec.tree import tidy_key
+from dse.workload.precision import WORD_BYTES, PrecisionName
 
 _GENERAL = "general"
+_PRECISIONS: dict[str, PrecisionName] = {name: name for name in WORD_BYTES}
+_PRECISIONS |= {"float32": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}
 
 
 class Framework(NamedTuple):
@@ -40,7 +44,11 @@ def read_framework(text: str) -> Framework:
     return Framework(_GENERAL, options, (warning,))
 
 
-def unknown_options(software: Software, options: Iterable[str]) -> Iterator[str]:
-    for option in options:
-        if option not in software.options:
-            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"
+def chip_of(cells: Mapping[str, str], column: str = "gpu") -> str:
+    if column not in cells:
+        raise FieldError(column, problem="missing; give a name from `dse list`, or the path of a chip's file")
+    return spec_name(cells[column])
+
+
+def precision_of(cells: Mapping[str, str]) -> PrecisionName:
+    return choice(cells, "precision", _PRECISIONS, "bf16")

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.calibration.cases import Cases, read_cases
-from dse.calibration.constants import read_written, with_value, written
-from dse.calibration.fitting import Model, Parameter, narrowed
+from dse.calibration.fit.constants import read_written, with_value, written
+from dse.calibration.fit.least_squares import Model, Parameter, narrowed
+from dse.calibration.fit.outcome import Calibration, Outcome, check_measured, run_fit
+from dse.calibration.fit.recipe import recorded
+from dse.calibration.fit.rewriting import Steps, rewritten
 from dse.calibration.kind import Constant
 from dse.calibration.kinds import KINDS
-from dse.calibration.outcome import Calibration, Outcome, check_measured, run_fit
 from dse.calibration.profiles import SECTIONS, Part, constants_of, file_at, within_profile
-from dse.calibration.recipe import recorded
-from dse.calibration.rewriting import Steps, rewritten
 from dse.calibration.table import checksum, read_table
 from dse.spec.catalogue import shipped
 from dse.spec.errors import SpecError, suggest

@@ -7,25 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import choice, whole
 from dse.calibration.kind import Case, Constant, Kind, Output
-from dse.calibration.names import spec_name
+from dse.calibration.rows.cells import choice, whole
+from dse.calibration.rows.links import RADIX, link_rate, scale_out_of, scale_up_of
 from dse.hardware.tiers import MAX_DEVICES, SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier, Topology
 from dse.network import algorithms
 from dse.network.collectives import time_collective
 from dse.network.network import Network
 from dse.network.placement import Group
-from dse.spec.cells import shortened, squeezed
 from dse.spec.errors import SpecError
-from dse.spec.loader import load_part, ships_part
 from dse.spec.model import FieldError
 from dse.study.spec import Spec
 
-BYTES_PER_GIGABIT = 125e6
-_RADIX = 64
 _KINDS: dict[str, algorithms.Kind] = {kind: kind for kind in algorithms.KINDS}
 _TOPOLOGIES: dict[str, Topology] = {"switch": "switch", "mesh": "fully_connected", "fully_connected": "fully_connected"}
-_GENERAL = {"scale_up": "general_links", "scale_out": "general_fabric"}
 
 _Cells = Mapping[str, str]
 
@@ -51,40 +46,15 @@ def _read(cells: _Cells) -> Case[Call]:
             link_rate(cells, "intra_node_gbps_per_gpu"),
         )
         size = max(node, whole(cells, "gpus_installed", node)) if ranks == node else node
-        tiers.append(Tier("node", topology, size, 1, rate, SCALE_UP_LATENCY_S, _RADIX))
+        tiers.append(Tier("node", topology, size, 1, rate, SCALE_UP_LATENCY_S, RADIX))
     if ranks > node:
         rate = link_rate(cells, "inter_node_gbps_per_gpu")
-        tiers.append(Tier("fabric", "fat_tree", ranks // node, node, rate, SCALE_OUT_LATENCY_S, _RADIX))
-    (scale_up, doubt), (scale_out, other_doubt) = _scale_up(cells), scale_out_of(cells, is_used=ranks > node)
+        tiers.append(Tier("fabric", "fat_tree", ranks // node, node, rate, SCALE_OUT_LATENCY_S, RADIX))
+    (scale_up, doubt), (scale_out, other_doubt) = scale_up_of(cells), scale_out_of(cells, is_used=ranks > node)
     curve = f"{kind}/{ranks // node}x{node}"
     spec = {"scale_up": scale_up, "scale_out": scale_out}
     call = Call(kind, tuple(tiers), ranks, whole(cells, "bytes"))
     return Case(spec, call, (scale_up, scale_out, curve), tuple(filter(None, (doubt, other_doubt))), curve)
-
-
-def link_rate(cells: _Cells, column: str) -> float:
-    if not 0 < (gigabits := float(cells.get(column, 0))) < 1e9:
-        raise FieldError(column, problem="give the link's one-way rate for each GPU, in gigabits a second")
-    return gigabits * BYTES_PER_GIGABIT
-
-
-def _scale_up(cells: _Cells) -> tuple[str, str]:
-    name = spec_name(cells.get("gpu_arch", ""))
-    if ships_part("generation", name):
-        return load_part("generation", name)["scale_up"], ""
-    return _links("scale_up", name, "GPU generation")
-
-
-def scale_out_of(cells: _Cells, is_used: bool) -> tuple[str, str]:
-    name = spec_name(cells.get("fabric", "")) if is_used else ""
-    return _links("scale_out", "" if squeezed(name) == "none" else name, "fabric")
-
-
-def _links(key: str, name: str, what: str) -> tuple[str, str]:
-    """A profile's name or file, and a warning or nothing."""
-    if ships_part(key, name) or name.lower().endswith((".yaml", ".yml", ".json")):
-        return name, ""
-    return _GENERAL[key], f"no {what} is called `{shortened(name)}`; using `{_GENERAL[key]}`" if name else ""
 
 
 def _predict(spec: Spec, calls: Sequence[Call]) -> Floats:

@@ -8,25 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import choice, flag, whole
-from dse.calibration.kernel_constants import KERNEL_CONSTANTS
 from dse.calibration.kind import Case, Kind, Output
-from dse.calibration.names import read_framework, spec_name
+from dse.calibration.kinds.kernel_constants import KERNEL_CONSTANTS
+from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
+from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.hardware.running import running
 from dse.hardware.software import Software
 from dse.mapper import map_ops
-from dse.spec.cells import shortened
-from dse.spec.errors import SpecError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
-from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.attention import Attention
 from dse.workload.backward import backward
 from dse.workload.einsum import convolution, linear
 from dse.workload.graph import Op
-from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
+from dse.workload.precision import PrecisionName
 from dse.workload.vector import VECTOR_KINDS, elementwise
 
 MAX_MACS = 2**60
@@ -93,17 +91,10 @@ _SHAPES: dict[str, Callable[[_Cells, str], _Shape]] = {
     **dict.fromkeys(VECTOR_KINDS, _vector),
 }
 _OPS = {name: name for name in _SHAPES} | {"matmul": "gemm", "conv2d": "conv"}
-_PRECISIONS: dict[str, PrecisionName] = {name: name for name in WORD_BYTES}
-_PRECISIONS |= {"float32": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}
-
-
-def precision_of(cells: _Cells) -> PrecisionName:
-    return choice(cells, "precision", _PRECISIONS, "bf16")
 
 
 def _read(cells: _Cells) -> Case[Call]:
-    if "gpu" not in cells:
-        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    chip = chip_of(cells)
     op, precision = choice(cells, "op", _OPS, None), precision_of(cells)
     forward, group = _SHAPES[op](cells, op)
     if max(forward.macs, getattr(forward, "elements", 0)) > MAX_MACS:
@@ -111,7 +102,7 @@ def _read(cells: _Cells) -> Case[Call]:
     is_fused = flag(cells, "fused", True) if "fused" in cells and isinstance(forward, Attention) else None
     is_backward = choice(cells, "phase", {"forward": False, "backward": True}, "forward")
     family = [op, precision, *["unfused"] * (is_fused is False), *["backward"] * is_backward]
-    spec, call = {"chip": spec_name(cells["gpu"])}, Call(forward, precision, (), is_backward, is_fused)
+    spec, call = {"chip": chip}, Call(forward, precision, (), is_backward, is_fused)
     if "framework" not in cells:
         return Case(spec, call, group, family="/".join(family))
     software, options, warnings = read_framework(cells["framework"])
@@ -119,47 +110,29 @@ def _read(cells: _Cells) -> Case[Call]:
     return Case(spec | {"software": software}, call, group, warnings, "/".join([*family, *options]))
 
 
-def _software(spec: Spec, options: Sequence[str]) -> Software:
-    return spec.software.with_options(name for name in options if name in spec.software.options)
-
-
-def _precision(spec: Spec, wanted: PrecisionName) -> PrecisionName:
-    return nearest_precision(wanted, spec.silicon.chip.compute)
-
-
 def _predict(spec: Spec, calls: Sequence[Call]) -> Floats:
     times_s, by_machine = np.empty((len(calls), 1)), defaultdict(list)
     for index, call in enumerate(calls):
         by_machine[call.precision, call.options].append(index)
     for (precision, options), indices in by_machine.items():
-        software = _software(spec, options)
-        machine = running(spec.silicon, software, _precision(spec, precision))
+        software = software_with(spec, options)
+        machine = running(spec.silicon, software, precision_on(spec, precision))
         kernels = [calls[index].kernels(software) for index in indices]
         costs = iter(map_ops([op for ops in kernels for op in ops], machine, "latency"))
         times_s[indices, 0] = [sum(cost.time_s for cost in islice(costs, len(ops))) for ops in kernels]
     return times_s
 
 
-def _caveats(spec: Spec, call: Call) -> Iterator[str]:
-    chip, software = spec.sections.chip, spec.sections.software
-    if chip is None:
-        raise SpecError("--set: `chip`: a kernel needs a chip to run on; name one")
-    yield from precisions_on_chip(chip, (call.precision,))[1]
-    for option in call.options:
-        if option not in software.options:
-            yield f"`{software.name}` has no option `{shortened(option)}`; it is left out"
-
-
 def _kernel_kinds(spec: Spec, call: Call) -> set[KernelKind]:
     if spec.software.kernels.sustained:  # a fit to the power limit vouches for no kernel
         return set()
-    ops = call._replace(is_backward=False).kernels(_software(spec, call.options))
-    return {kernel_kind(op, _precision(spec, call.precision)) for op in ops}
+    ops = call._replace(is_backward=False).kernels(software_with(spec, call.options))
+    return {kernel_kind(op, precision_on(spec, call.precision)) for op in ops}
 
 
 def _doubts(spec: Spec, calls: Sequence[Call]) -> Iterator[str]:
     kinds = {kind for call in calls for kind in _kernel_kinds(spec, call)}
-    return chip_doubts(spec, kinds, sorted({_precision(spec, call.precision) for call in calls}))
+    return chip_doubts(spec, kinds, sorted({precision_on(spec, call.precision) for call in calls}))
 
 
 _OTHER_NAMES = {
@@ -185,9 +158,9 @@ KERNELS = Kind(
     predict=_predict,
     columns=dict.fromkeys(("precision", "framework", "phase", "causal", "fused"), str)
     | dict.fromkeys((*_SIZES.split(), "groups", "dilation"), int),
-    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    other_names=_OTHER_NAMES,
     named_by={"chip": "gpu", "software": "framework"},
-    caveats=_caveats,
+    caveats=lambda spec, call: stand_ins(spec, call.precision, call.options),
     doubts=_doubts,
     kernels=_kernel_kinds,
 )

@@ -10,13 +10,13 @@ import numpy as np
 
 from dse.arrays import Floats
 from dse.calibration.cases import Cases
-from dse.calibration.constants import value_at, written
-from dse.calibration.fitting import Model, Parameter, narrowed, slopes_at_start
+from dse.calibration.fit.constants import value_at, written
+from dse.calibration.fit.least_squares import Model, Parameter, narrowed, slopes_at_start
+from dse.calibration.fit.outcome import Outcome, check_measured
+from dse.calibration.fit.recipe import Recipe, reference
+from dse.calibration.fit.rewriting import in_blocks
 from dse.calibration.kind import Constant
-from dse.calibration.outcome import Outcome, check_measured
 from dse.calibration.profiles import SECTIONS, Section, constants_of, file_at, within_profile
-from dse.calibration.recipe import Recipe, reference
-from dse.calibration.rewriting import in_blocks
 from dse.spec.errors import SpecError
 from dse.spec.loader import FORMAT, load_tree
 from dse.spec.paths import Editor, get_path

@@ -10,8 +10,8 @@ import numpy as np
 
 from dse.arrays import Floats
 from dse.calibration.cases import Batch, Cases
-from dse.calibration.constants import written
-from dse.calibration.fitting import Model, Parameter, fit, held_out
+from dse.calibration.fit.constants import written
+from dse.calibration.fit.least_squares import Model, Parameter, fit, held_out
 from dse.calibration.prediction import Point, points, problem_warnings
 from dse.calibration.profiles import section_of, within_profile
 from dse.calibration.scores import mape, reported_groups

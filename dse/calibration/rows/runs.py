@@ -5,13 +5,12 @@ from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
-from dse.calibration.cells import flag, whole
-from dse.calibration.clusters import ANY_NETWORK, Cluster, read_cluster
-from dse.calibration.collectives import scale_out_of
-from dse.calibration.kernels import precision_of
 from dse.calibration.kind import Case
-from dse.calibration.models import read_shape, section_with, workload_of
-from dse.calibration.names import read_framework, spec_name
+from dse.calibration.rows.cells import flag, whole
+from dse.calibration.rows.clusters import ANY_NETWORK, Cluster, read_cluster
+from dse.calibration.rows.links import scale_out_of
+from dse.calibration.rows.models import read_shape, section_with, workload_of
+from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.spec.model import FieldError
 from dse.training.optimizer import MOMENTS
 from dse.training.plan import Pins
@@ -41,8 +40,7 @@ class Run(NamedTuple):
 
 def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
     """A `given` job stands in for the row's model."""
-    if "gpu" not in cells:
-        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    chip = chip_of(cells)
     shape = read_shape(cells)
     job, usual_batch = (given, None) if given else _job(workload_of(cells.get("model", ""), shape))
     batch, plan = whole(cells, "global_batch", usual_batch), _plan_cells(cells)
@@ -51,7 +49,7 @@ def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
     flash = whole(cells, "flash_attention", least=0) if "flash_attention" in cells else None
     software, options, warnings = read_framework(cells.get("framework", ""))
     scale_out, doubt = scale_out_of(cells, is_used=True)
-    spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": ANY_NETWORK}
+    spec = {"chip": chip, "software": software, "network": ANY_NETWORK}
     spec |= {"scale_out": scale_out} if "fabric" in cells else {}
     pins = _pins(_completed(plan, devices, cells))
     if not pins.zero_group and "zero_group" not in cells:

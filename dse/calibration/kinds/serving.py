@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration import clusters, models
-from dse.calibration.cells import choice, flag, whole
-from dse.calibration.clusters import ANY_NETWORK, Cluster, read_cluster
-from dse.calibration.kernels import precision_of
 from dse.calibration.kind import Case, Constant, Kind, Output
-from dse.calibration.models import read_shape, section_with, workload_of
-from dse.calibration.names import read_framework, spec_name, unknown_options
+from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
+from dse.calibration.rows import clusters, models
+from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.clusters import ANY_NETWORK, Cluster, read_cluster
+from dse.calibration.rows.models import read_shape, section_with, workload_of
+from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.hardware.engine import MAX_DELAY_STEPS
 from dse.inference.serving.decoder import writes_text
 from dse.inference.serving.plan import Layout, usual_kv_precision
@@ -21,12 +21,11 @@ from dse.inference.serving.replica import Replica
 from dse.inference.serving.requests import Requests
 from dse.inference.serving.server import Server
 from dse.inference.serving.steady import steady_state
-from dse.spec.errors import InfeasibleError, SpecError
+from dse.spec.errors import InfeasibleError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.spec.units import format_quantity
 from dse.study.infer.clients import chip_warnings, kernel_kinds, mapper_of
-from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
@@ -51,8 +50,7 @@ class Serving(NamedTuple):
 
 
 def _read(cells: _Cells) -> Case[Serving]:
-    if "gpu" not in cells:
-        raise FieldError("gpu", problem="missing; give a name from `dse list`, or the path of a chip's file")
+    chip = chip_of(cells)
     requests, shape = _requests(cells), read_shape(cells)
     model = workload_of(cells.get("model", ""), tuple(({"seq_len": 1} | dict(shape)).items()))
     if not (isinstance(model, Transformer) and writes_text(model)):
@@ -67,8 +65,8 @@ def _read(cells: _Cells) -> Case[Serving]:
     if delay and delay > MAX_DELAY_STEPS:
         raise FieldError("prompt_delay_steps", problem=f"more than the limit of {MAX_DELAY_STEPS:,}")
     setup = _Setup(model, cluster, tuple(layouts), requests, options, delay)
-    spec = {"chip": spec_name(cells["gpu"]), "software": software, "network": ANY_NETWORK}
-    group = software, spec["chip"], shape, cells.get("model"), precision, requests.prompt_tokens, requests.output_tokens
+    spec = {"chip": chip, "software": software, "network": ANY_NETWORK}
+    group = software, chip, shape, cells.get("model"), precision, requests.prompt_tokens, requests.output_tokens
     return Case(spec, Serving(setup, whole(cells, "concurrency", 1)), group, warnings, family=precision)
 
 
@@ -96,13 +94,13 @@ def _replicas(spec: Spec, setups: Sequence[_Setup]) -> Iterator[list[Replica]]:
     servers: dict[object, Server] = {}
     for model, cluster, layouts, _, options, delay in setups:
         if (key := (cluster._replace(devices=-(-cluster.devices // cluster.node)), options, delay)) not in servers:
-            software = spec.software.with_options(name for name in options if name in spec.software.options)
+            software = software_with(spec, options)
             if delay is not None:
                 engine = software.serving.model_copy(update={"prompt_delay_steps": delay})
                 software = software.model_copy(update={"serving": engine})
             system, network = cluster.built(spec, software)
             servers[key] = Server(system, software, network, mapper_of(spec))
-        (precision,), _ = precisions_on_chip(spec.silicon.chip, (layouts[0].precision,))
+        precision = precision_on(spec, layouts[0].precision)
         yield [Replica(servers[key], model, layout._replace(precision=precision)) for layout in layouts]
 
 
@@ -129,15 +127,11 @@ def _possible(replicas: list[Replica]) -> list[Replica]:
 
 
 def _caveats(spec: Spec, run: Serving) -> Iterator[str]:
-    if (chip := spec.sections.chip) is None:
-        raise SpecError("--set: `chip`: serving needs a chip; name one")
-    yield from precisions_on_chip(chip, (run.setup.layouts[0].precision,))[1]
-    yield from run.setup.cluster.caveats(chip)
-    yield from unknown_options(spec.sections.software, run.setup.options)
+    return stand_ins(spec, run.setup.layouts[0].precision, run.setup.options, cluster=run.setup.cluster)
 
 
 def _kernel_kinds(spec: Spec, run: Serving) -> set[KernelKind]:
-    return kernel_kinds(precisions_on_chip(spec.silicon.chip, (run.setup.layouts[0].precision,))[0][0])
+    return kernel_kinds(precision_on(spec, run.setup.layouts[0].precision))
 
 
 def _doubts(spec: Spec, runs: Sequence[Serving]) -> Iterator[str]:
@@ -188,7 +182,7 @@ SERVING = Kind(
     | {"min_length_ratio": float}
     | clusters.COLUMNS,
     searched_columns=frozenset({"tp", "pp"}),
-    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    other_names=_OTHER_NAMES,
     named_by={"chip": "gpu", "software": "framework"},
     caveats=_caveats,
     doubts=_doubts,

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dse.calibration.cells import flag, whole
-from dse.calibration.names import spec_name
+from dse.calibration.rows.cells import flag, whole
+from dse.calibration.rows.names import spec_name
 from dse.spec.cells import squeezed
 from dse.spec.errors import SpecError
 from dse.spec.loader import MODEL_CONFIG, load_part, ships_part

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from dse.calibration.cells import choice, flag, whole
-from dse.calibration.models import family_of, section_with, version_of
-from dse.calibration.names import spec_name
+from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.models import family_of, section_with, version_of
+from dse.calibration.rows.names import spec_name
 from dse.spec.cells import shortened
 from dse.spec.model import FieldError
 from dse.workload.families import FAMILIES, Workload

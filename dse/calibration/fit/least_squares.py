@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from dse.arrays import Floats
 from dse.calibration.cases import Batch, Cases
-from dse.calibration.constants import read_written, with_value, written
+from dse.calibration.fit.constants import read_written, with_value, written
 from dse.calibration.kind import Constant
 from dse.study.spec import Sections
 

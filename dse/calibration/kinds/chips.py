@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration.cells import choice
 from dse.calibration.kind import Case, Constant, Kind, Output
-from dse.calibration.names import spec_name
+from dse.calibration.rows.cells import choice
+from dse.calibration.rows.names import chip_of
 from dse.hardware.silicon import Silicon
 from dse.spec.errors import SpecError
-from dse.spec.model import FieldError
 from dse.study.spec import Spec
 
 _WITH_DRAM = {"package": True, "core": False}  # by `scope`; a core lacks DRAM's power and its interfaces' area
@@ -18,9 +17,7 @@ _OWN_FIGURES = ("area", "static_power", "power")
 
 
 def _read(cells: Mapping[str, str]) -> Case[bool]:
-    if "chip" not in cells:
-        raise FieldError("chip", problem="missing; give a name from `dse list`, or the path of a chip's file")
-    name = spec_name(cells["chip"])
+    name = chip_of(cells, "chip")
     return Case({"chip": name}, choice(cells, "scope", _WITH_DRAM, "package"), group=name)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from dse.calibration.cells import whole
-from dse.calibration.collectives import link_rate
+from dse.calibration.rows.cells import whole
+from dse.calibration.rows.links import RADIX, link_rate
 from dse.hardware.chip import Chip, Server
 from dse.hardware.software import Software
 from dse.hardware.system import System
@@ -20,7 +20,6 @@ COLUMNS = dict.fromkeys(("gpus", "gpus_per_node"), int) | dict.fromkeys(
 # A row's own tiers take its place. It makes the spec choose the links that suit the chip.
 ANY_NETWORK = [{"name": "node", "topology": "switch", "size": 1, "bandwidth": "1 GB/s"}]
 _FABRIC_BYTES_PER_S = 50e9
-_RADIX = 64
 _PCIE = Server(bandwidth="25 GB/s")
 
 
@@ -35,9 +34,9 @@ class Cluster(NamedTuple):
         if not (sections.scale_up and sections.scale_out):
             raise SpecError("--set: these rows need `scale_up` and `scale_out` links; name them")
         rate = self.node_bytes_per_s or server.bandwidth
-        tiers = [Tier("node", server.topology, self.node, 1, rate, SCALE_UP_LATENCY_S, _RADIX)]
+        tiers = [Tier("node", server.topology, self.node, 1, rate, SCALE_UP_LATENCY_S, RADIX)]
         if (nodes := -(-self.devices // self.node)) > 1:
-            fabric = Tier("fabric", "fat_tree", nodes, self.node, self.fabric_bytes_per_s, SCALE_OUT_LATENCY_S, _RADIX)
+            fabric = Tier("fabric", "fat_tree", nodes, self.node, self.fabric_bytes_per_s, SCALE_OUT_LATENCY_S, RADIX)
             tiers.append(fabric)
         network = Network(tuple(tiers), sections.scale_up, sections.scale_out, software, sections.collectives)
         return System(spec.silicon, tuple(tiers)), network

@@ -8,16 +8,16 @@ from functools import lru_cache
 import numpy as np
 
 from dse.arrays import Floats
-from dse.calibration import clusters, models
-from dse.calibration.clusters import Cluster
 from dse.calibration.kind import Constant, Kind, Output
-from dse.calibration.names import unknown_options
-from dse.calibration.runs import PLAN_COLUMNS, PLAN_DEFAULTS, Run, read_run
+from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
+from dse.calibration.rows import clusters, models
+from dse.calibration.rows.clusters import Cluster
+from dse.calibration.rows.runs import PLAN_COLUMNS, PLAN_DEFAULTS, Run, read_run
 from dse.hardware.software import Software
-from dse.spec.errors import InfeasibleError, SpecError
+from dse.spec.errors import InfeasibleError
 from dse.spec.profile import KernelKind
 from dse.study.coverage import chip_doubts, kernel_kind
-from dse.study.result import as_run, precisions_on_chip
+from dse.study.result import as_run
 from dse.study.spec import Spec
 from dse.training.candidates import fitting_plans
 from dse.training.memory import peak_memory_bytes
@@ -52,7 +52,7 @@ def _predict(spec: Spec, runs: Sequence[Run]) -> Floats:
 
 
 def _software(spec: Spec, options: Sequence[str], flash_version: int | None) -> Software:
-    software = spec.software.with_options(name for name in options if name in spec.software.options)
+    software = software_with(spec, options)
     if flash_version is None:
         return software
     kernels = software.kernels.model_copy(update={"fused_attention": flash_version > 0})
@@ -66,7 +66,7 @@ def _platform(spec: Spec, cluster: Cluster, software: Software) -> Platform:
 
 
 def _precision(spec: Spec, pins: Pins) -> PrecisionName:
-    return precisions_on_chip(spec.silicon.chip, pins.precision, trains=True)[0][0]
+    return precision_on(spec, pins.precision[0], trains=True)
 
 
 def _plan(job: Job, run: Run, spec: Spec, platform: Platform) -> Plan:
@@ -111,15 +111,6 @@ def _as_pinned(job: Job, pins: Pins) -> Plan:
     )
     expert_tp = plan.expert_tp if graph.experts > 1 else plan.tp
     return replace(plan, virtual_stages=interleaving, stages=stages, sequence_parallel=splits, expert_tp=expert_tp)
-
-
-def _caveats(spec: Spec, run: Run) -> Iterator[str]:
-    chip, software = spec.sections.chip, spec.sections.software
-    if chip is None:
-        raise SpecError("--set: `chip`: a training run needs a chip; name one")
-    yield from precisions_on_chip(chip, run.pins.precision, trains=True)[1]
-    yield from run.cluster.caveats(chip)
-    yield from unknown_options(software, run.options)
 
 
 def _kernel_kinds(spec: Spec, run: Run) -> set[KernelKind]:
@@ -178,9 +169,9 @@ TRAINING = Kind(
     | dict.fromkeys(("global_batch", "flash_attention", *models.SIZES), int)
     | clusters.COLUMNS,
     searched_columns=frozenset(PLAN_COLUMNS),
-    other_names={other: name for name, others in _OTHER_NAMES.items() for other in others.split()},
+    other_names=_OTHER_NAMES,
     named_by={"chip": "gpu", "software": "framework", "scale_out": "fabric"},
-    caveats=_caveats,
+    caveats=lambda spec, run: stand_ins(spec, run.pins.precision[0], run.options, trains=True, cluster=run.cluster),
     doubts=_doubts,
     kernels=_kernel_kinds,
     quick_rows=200,

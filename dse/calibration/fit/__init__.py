@@ -1,0 +1,1 @@
+"""Fitting constants to measured rows: a `new` fit, or a recorded one to `repeat`."""

@@ -1,0 +1,1 @@
+"""Reading a row's cells as a chip, a model, a cluster or a plan, for every kind of table."""
