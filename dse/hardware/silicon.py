@@ -46,10 +46,6 @@ class Silicon:
 
     # Area
 
-    @property
-    def hbm_stacks(self) -> int:
-        return area.channels_of(self.chip, self.technology, "hbm")
-
     def estimate_level_mm2(self, level: Level) -> float:
         return area.level_mm2(self.chip, self.technology, level)
 

@@ -5,9 +5,8 @@ software's losses. Only the last reads a fitted constant of the software, so a f
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from dse.arrays import Floats
 from dse.hardware.forward_stack import Fusion
 from dse.hardware.machine import Machine
-from dse.hardware.running import running
+from dse.hardware.running import without_launches
 from dse.hardware.silicon import Silicon
 from dse.hardware.software import Software
 from dse.inference.fusion import Kernel, kernels_of
@@ -94,11 +93,8 @@ class Timing(NamedTuple):
 
 
 def forward_machine(silicon: Silicon, software: Software, precision: PrecisionName) -> Machine:
-    """Without the launches, which `timed` adds, or the size of the outermost level, which the whole pass must fit."""
-    kernels = software.kernels.model_copy(update={"convolution_launch": 0})
-    machine = running(silicon, Software.model_construct(kernels=kernels), precision)
-    outer, *inner = machine.levels
-    return replace(machine, levels=(replace(outer, capacity_bytes=inf), *inner))
+    """`timed` adds the launches, those of convolutions too."""
+    return without_launches(silicon, software.kernels.model_copy(update={"convolution_launch": 0}), precision)
 
 
 def program_of(graph: Graph, batch: int, software: Software, machine: Machine) -> Program:

@@ -1,12 +1,19 @@
 """Mixed precision: which products run in 8 bits when a plan does (Micikevicius et al., 2022)."""
 
+from collections.abc import Collection
+
 from dse.workload.einsum import Einsum
 from dse.workload.graph import Graph
-from dse.workload.precision import WORD_BYTES, PrecisionName
+from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
 
 
 def is_narrow(precision: PrecisionName) -> bool:
     return WORD_BYTES[precision] <= 1
+
+
+def wide_precision(precision: PrecisionName, offered: Collection[PrecisionName]) -> PrecisionName:
+    """Of what stays in 16 bits while the large products run in fewer."""
+    return nearest_precision("bf16", offered) if is_narrow(precision) else precision
 
 
 def stored_word_bytes(precision: PrecisionName) -> float:

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dse.arrays import Floats
 from dse.hardware.machine import Machine
-from dse.hardware.running import running
+from dse.hardware.running import without_launches
 from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.hardware.technology import Host
@@ -18,8 +17,8 @@ from dse.network.algorithms import Kind
 from dse.network.network import Network
 from dse.network.placement import Group
 from dse.network.sharing import Load, Loads, loads_on
-from dse.training.mixed_precision import is_narrow
-from dse.workload.precision import PrecisionName, nearest_precision
+from dse.training.mixed_precision import wide_precision
+from dse.workload.precision import PrecisionName
 
 _IN_TRAINING = {"sustained": True, "convolution_launch": 0, "quantise_efficiency": None}
 
@@ -58,25 +57,15 @@ class Platform:
         return (peak_bytes[0] <= self.capacity_bytes) & (peak_bytes[1] <= self.host.memory)
 
     def machine(self, precision: PrecisionName) -> Machine:
-        """Without what cannot change a mapping, so that more designs share their mapped layers.
-
-        Launches are left out too, as the host makes them while earlier kernels run; so is narrowing to 8 bits, which
-        several products share.
-        """
+        """The host launches kernels while earlier ones run, and several products share one narrowing to 8 bits."""
         if precision not in self._machines:
             kernels = self.software.kernels.model_copy(update=_IN_TRAINING)
-            machine = running(self.system.silicon, Software.model_construct(kernels=kernels), precision)
+            machine = without_launches(self.system.silicon, kernels, precision, static=self.objective != "latency")
             if generation := machine.generation:
                 lasting = generation.sustained_matmul * self.software.training.sustained_share
                 machine = replace(machine, generation=generation.model_copy(update={"sustained_matmul": lasting}))
-            outer, *inner = machine.levels  # whether a plan fits is the memory model's to say
-            static_w = 0 if self.objective == "latency" else machine.static_w
-            levels = (replace(outer, capacity_bytes=inf), *inner)
-            self._machines[precision] = replace(machine, levels=levels, static_w=static_w)
+            self._machines[precision] = machine
         return self._machines[precision]
 
     def wide_machine(self, precision: PrecisionName) -> Machine:
-        """For what stays in 16 bits while the large products run in 8."""
-        return self.machine(
-            nearest_precision("bf16", self.system.silicon.chip.compute) if is_narrow(precision) else precision
-        )
+        return self.machine(wide_precision(precision, self.system.silicon.chip.compute))

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
 
 from dse.hardware.engine import Engine
 from dse.hardware.machine import Machine
-from dse.hardware.running import running
+from dse.hardware.running import without_launches
 from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.inference.serving.kernels import Mapper
 from dse.network.network import Network
 from dse.network.sharing import Loads, loads_on
-from dse.training.mixed_precision import is_narrow
+from dse.training.mixed_precision import wide_precision
 from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
 
 # Weights are far larger than any cache, and inputs are narrowed by the kernel that makes them.
@@ -41,22 +40,19 @@ class Server:
 
     def plain_precision(self, precision: PrecisionName) -> PrecisionName:
         """Of what is not quantised: embeddings, the output layer and the activations between products."""
-        return nearest_precision("bf16", self.system.silicon.chip.compute) if is_narrow(precision) else precision
+        return wide_precision(precision, self.system.silicon.chip.compute)
 
     @cached_property
     def _machines(self) -> dict[PrecisionName, Machine]:
         return {}
 
     def machine(self, precision: PrecisionName) -> Machine:
-        """Without launches, which `Engine.kernel_gap` stands for. Whether a layout fits is the cache's to say."""
+        """`Engine.kernel_gap` stands for the launches."""
         if precision not in self._machines:
             efficiency = self.software.kernels.gemm_efficiency * self.engine.gemm_efficiency
             kernels = self.software.kernels.model_copy(update=_IN_SERVING | {"gemm_efficiency": efficiency})
-            machine = running(self.system.silicon, Software.model_construct(kernels=kernels), precision)
-            outer, *inner = machine.levels
-            outer = replace(outer, capacity_bytes=inf)
-            static_w = 0 if self.mapper.objective == "latency" else machine.static_w
-            self._machines[precision] = replace(machine, levels=(outer, *inner), static_w=static_w)
+            static = self.mapper.objective != "latency"
+            self._machines[precision] = without_launches(self.system.silicon, kernels, precision, static)
         return self._machines[precision]
 
     def product_machine(self, precision: PrecisionName) -> Machine:
