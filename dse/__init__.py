@@ -1,6 +1,6 @@
 """An analytical design-space explorer for DNN accelerators and distributed training.
 
-The names in `__all__` are the public interface; the subpackages are not.
+The names in `__all__` are the public interface, with the types in `dse.results`.
 """
 
 from importlib import import_module
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dse.spec.errors import DseError, InfeasibleError, Interrupted, SpecError
 
 if TYPE_CHECKING:
+    from dse import results
     from dse.api import (
         calibrate,
         collective,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from dse.exploration.study import Study
     from dse.interop.conversion import convert
 
+__version__ = "0.1.0"
 __all__ = [
     "DseError",
     "InfeasibleError",
@@ -42,17 +44,22 @@ __all__ = [
     "load",
     "map_layers",
     "predict",
+    "results",
     "train",
 ]
 _HOMES = {"Study": "dse.exploration.study", "convert": "dse.interop.conversion"}
 
 
-def __getattr__(name: str) -> Any:
-    """Import the models on first use, so that `dse --help` answers at once."""
-    if name in __all__:
-        return getattr(import_module(_HOMES.get(name, "dse.api")), name)
-    raise AttributeError(f"module 'dse' has no attribute {name!r}")
+if not TYPE_CHECKING:  # a type checker that saw this would pass any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        """Import the models on first use, so that `dse --help` answers at once."""
+        if name == "results":
+            return import_module("dse.results")
+        if name in __all__:
+            return getattr(import_module(_HOMES.get(name, "dse.api")), name)
+        raise AttributeError(f"module 'dse' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

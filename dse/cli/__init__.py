@@ -2,11 +2,11 @@
 
 import logging
 import sys
-from io import TextIOWrapper
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from dse import __version__
 from dse.cli.calibrate import calibrate
 from dse.cli.collective import collective
 from dse.cli.compare import compare
@@ -17,6 +17,7 @@ from dse.cli.map import map_layers
 from dse.cli.network import network
 from dse.cli.predict import predict
 from dse.cli.specs import list_shipped, show
+from dse.cli.streams import prepare_streams
 from dse.cli.timeloop import timeloop
 from dse.cli.train import train
 from dse.spec.errors import DseError, InfeasibleError
@@ -26,7 +27,6 @@ BAD_INPUT, NOTHING_FEASIBLE, INTERRUPTED = 2, 3, 130
 app = typer.Typer(
     help="Explore DNN accelerators and training clusters, from loop nest to Pareto front.",
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -46,10 +46,24 @@ app.command("show")(show)
 app.command("list")(list_shipped)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"dse {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> None:
+    prepare_streams()
     logging.basicConfig(format="%(message)s")
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal may lack some letters of a user's names
     try:
         app(arguments, prog_name="dse")
     except InfeasibleError as error:

@@ -3,12 +3,18 @@ from typing import Annotated
 import typer
 
 import dse
+from dse.cli import completion
 from dse.cli.answers import OutOption, answer, check_outputs
 from dse.cli.options import JsonOption, WorkloadOption, changes
 
 
 def compare(
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC SPEC...", help="YAML files, or names from `dse list`.")],
+    specs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SPEC SPEC...", help="YAML files, or names from `dse list`.", autocompletion=completion.specs
+        ),
+    ],
     workload: WorkloadOption = None,
     assignments: Annotated[
         list[str] | None,

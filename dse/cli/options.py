@@ -7,15 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from dse.cli import completion
 from dse.spec.errors import SpecError
 
 if TYPE_CHECKING:
     from dse.study.result import Result
 
-SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML file, or a name from `dse list`.")]
+SpecArgument = Annotated[
+    str, typer.Argument(metavar="SPEC", help="A YAML file, or a name from `dse list`.", autocompletion=completion.specs)
+]
 WorkloadOption = Annotated[
     str | None,
-    typer.Option("--workload", metavar="W", help="Use this workload, a name or a file, and drop the plan's pins."),
+    typer.Option(
+        "--workload",
+        metavar="W",
+        help="Use this workload, a name or a file, and drop the plan's pins.",
+        autocompletion=completion.workloads,
+    ),
 ]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Change a value, as in devices=64. Repeatable.")

@@ -1,10 +1,22 @@
 import sys
+from typing import Annotated
 
-from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes
+import typer
+
+from dse.cli import completion
+from dse.cli.options import JsonOption, SetOption, WorkloadOption, changes
 
 
 def show(
-    spec: SpecArgument, workload: WorkloadOption = None, assignments: SetOption = None, as_json: JsonOption = False
+    spec: Annotated[
+        str,
+        typer.Argument(
+            metavar="SPEC", help="A YAML file, or a name from `dse list`.", autocompletion=completion.anything
+        ),
+    ],
+    workload: WorkloadOption = None,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Print a spec or a profile in full, with each value's origin: given, derived, fitted or default."""
     from dse.report.origins import spec_json, spec_text
@@ -17,6 +29,8 @@ def show(
 def list_shipped() -> None:
     """List the shipped chips, clusters, workloads and profiles."""
     from dse.report.terminal import print_catalogue
+    from dse.spec.catalogue import ROOT
     from dse.spec.loader import shipped_by_kind
 
     print_catalogue(shipped_by_kind())
+    print(f"\nTo copy one, or the manual's examples/, look in {ROOT}")

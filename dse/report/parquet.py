@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from dse.report.files import write_bytes
-from dse.spec.errors import SpecError
+from dse.spec.errors import SpecError, how_to_get
 
 _INT64 = range(-(2**63), 2**63)
 
 
 def check_pyarrow(path: Path) -> None:
     if find_spec("pyarrow") is None:
-        raise SpecError(f'{path}: writing Parquet needs pyarrow; run `pip install ".[parquet]"`')
+        raise SpecError(f"{path}: writing Parquet needs pyarrow; {how_to_get('parquet', 'pyarrow')}")
 
 
 def write_parquet(path: Path, columns: list[str], rows: list[dict[str, Any]]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from dse.spec.tree import Place, fold
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the two folders inside the package; a checkout has them beside it.
+# A wheel carries the folders inside the package; a checkout has them beside it.
 ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 
 
@@ -21,9 +21,16 @@ def shipped() -> dict[str, Path]:
 def find_shipped(reference: str) -> Path | None:
     """A shipped file by name, or by its path in a checkout, so that the manual's commands work anywhere."""
     for name, path in shipped().items():
-        if fold(reference) == fold(name) or Path(reference) == path.relative_to(ROOT):
+        if fold(reference.replace(" ", "")) == fold(name) or Path(reference) == path.relative_to(ROOT):
             return path
-    return None
+    return find_example(reference)
+
+
+def find_example(reference: str | Path) -> Path | None:
+    """A file under `examples/`, by its path in a checkout."""
+    if Path(reference).parts[:1] != ("examples",):
+        return None
+    return next((path for path in ROOT.glob("examples/**/*.*") if path == ROOT / reference), None)
 
 
 def is_shipped(place: Place) -> bool:

@@ -1,8 +1,11 @@
 """The errors that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
+
+MAX_REPORTED = 10
 
 
 class DseError(Exception):
@@ -38,6 +41,33 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__("interrupted; this exception's `result` is the best so far")
         self.result = result
+
+
+class Faults(list[SpecError]):
+    """Mistakes that do not depend on one another, to be reported together."""
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except SpecError as error:
+            self.append(error)
+
+    def raise_any(self) -> None:
+        if len(self) == 1:
+            raise self[0]
+        if self:
+            raise SpecError(listed([line for error in self for line in str(error).splitlines()]))
+
+
+def listed(lines: list[str]) -> str:
+    more = [f"and {len(lines) - MAX_REPORTED} more"] if len(lines) > MAX_REPORTED else []
+    return "\n".join(lines[:MAX_REPORTED] + more)
+
+
+def how_to_get(extra: str, package: str) -> str:
+    """The mend for a missing extra. `dse` is in no registry, and may have come without its source."""
+    return f'run `pip install {package}` or, in the source folder, `pip install ".[{extra}]"`'
 
 
 def closest(word: object, known: Iterable[str]) -> str | None:

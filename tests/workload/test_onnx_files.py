@@ -251,4 +251,4 @@ def test_without_the_package_the_error_says_how_to_install_it(tmp_path):
     script = "import sys; sys.modules['onnx'] = None; from dse.cli import main; main(['show', sys.argv[1]])"
     path = perceptron(1).save(tmp_path / "model.onnx")
     run = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
-    assert (run.returncode, run.stderr.endswith('run `pip install ".[onnx]"`\n')) == (2, True)
+    assert (run.returncode, run.stderr.endswith('`pip install ".[onnx]"`\n')) == (2, True)

@@ -11,7 +11,7 @@ from typing import Any
 from dse.exploration.outcome import WORKER_DIED, Design, EvaluateAll, Outcome, failure
 from dse.exploration.version import dse_version
 from dse.exploration.workers.parcels import Packer, TraceError
-from dse.spec.errors import DseError, SpecError
+from dse.spec.errors import DseError, SpecError, how_to_get
 from dse.study.spec import Spec
 
 CONNECT_S = 5
@@ -26,7 +26,7 @@ def on_cluster(spec: Spec, client: Any, scheduler: str | None) -> Iterator[Evalu
     try:
         from distributed import Client
     except ImportError:
-        raise SpecError('running on Dask needs the `distributed` package; run `pip install ".[dask]"`') from None
+        raise SpecError(f"running on Dask needs `distributed`; {how_to_get('dask', 'distributed')}") from None
     if scheduler is None:
         if not isinstance(client, Client) or client.asynchronous:
             raise SpecError("`client` takes a `distributed.Client` that is not asynchronous")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
+from dse.spec.errors import how_to_get
 from dse.spec.fields import Whole
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import Tree
@@ -35,7 +36,7 @@ def with_layers(workload: Any) -> Any:
     if "layers" in given:
         raise FieldError("layers", problem="these come from the ONNX file; to edit them, save what `dse show` prints")
     if find_spec("onnx") is None:
-        raise FieldError("file", problem='reading ONNX needs the `onnx` package; run `pip install ".[onnx]"`')
+        raise FieldError("file", problem=f"reading ONNX needs the `onnx` package; {how_to_get('onnx', 'onnx')}")
     batch = source.batch or (1 if "global_batch" in given else None)
     file = (workload.places["file"].folder if isinstance(workload, Tree) else Path()) / source.file
     try:
