@@ -9,6 +9,7 @@ from multiprocessing import get_context
 import numpy as np
 
 import dse
+from dse.study.train.task import setup_of
 from dse.training.candidates import fitting_plans
 from dse.training.plan import Pins
 from dse.training.step import score_steps
@@ -27,7 +28,7 @@ def search(devices):
 
 def timing_rate(devices):
     """With no bound to skip any, and the mapping of their layers included."""
-    _, job, batch, platform = dse.train("h100_cluster", set={"devices": devices})._setup
+    _, job, batch, platform = setup_of(dse.train("h100_cluster", set={"devices": devices}))
     fitting = fitting_plans(job, batch, Pins(precision="bf16"), platform)
     rows = np.sort(np.random.default_rng(0).choice(fitting.rows, SAMPLE, replace=False))
     start = time.process_time()

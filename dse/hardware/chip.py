@@ -118,7 +118,7 @@ def rate(port: Bandwidth | None, clock_hz: float) -> float:
     return port.per_second(clock_hz) if port else inf
 
 
-class Server(SpecModel):
+class NodeLinks(SpecModel):
     """How such chips are usually joined within a node."""
 
     bandwidth: BytesPerSecond = Field(description="of each chip, one way")
@@ -138,7 +138,7 @@ class Chip(SpecModel):
     vector: Ratio | None = Field(None, description="element-wise operations a cycle in each innermost unit")
     mac_energy: dict[Precision, Joules] = Field(default_factory=dict)
     dies: Annotated[Count, Field(le=64)] = Field(1, description="in the package; `area` is their sum")
-    server: Server | None = Field(None, description="for tables of training runs, which name no network")
+    server: NodeLinks | None = Field(None, description="for tables of training runs, which name no network")
     link_bandwidth: BytesPerSecond | None = Field(None, description="of its ports to other chips, one way; takes area")
     area: Area | None = None
     static_power: Watts | None = None

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from dse.hardware.software import Software
 from dse.spec.errors import SpecError
-from dse.study.train.task import TrainResult
+from dse.study.train.task import TrainResult, setup_of
 from dse.training.plan import Plan
+from dse.workload.families import Workload
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
 
@@ -26,11 +27,17 @@ class _Gap(NamedTuple):
 _Items = Iterator[tuple[str | int, ...] | _Gap]  # a flag with its values, or a gap
 
 
+def megatron_model(model: Workload) -> Transformer:
+    """The workload, if the script can build it."""
+    if not isinstance(model, Transformer) or model.head != "language" or model.causal is False:
+        raise _refusal(f"`{model.name}` is no causal `transformer` with a `language` head; choose another workload")
+    return model
+
+
 def megatron_script(result: TrainResult) -> tuple[str, list[str]]:
     """Bash that sets `MEGATRON_ARGS`, and a warning for each thing that they cannot say."""
-    setup, plan, software = result._setup, result.plan, result._setup.platform.software
-    if not isinstance(model := setup.workload, Transformer) or model.head != "language" or model.causal is False:
-        raise _refusal(f"`{model.name}` is no causal `transformer` with a `language` head; choose another workload")
+    setup, plan, software = setup_of(result), result.plan, setup_of(result).platform.software
+    model = megatron_model(setup.workload)
     sections = {
         "Model": [*_shape(model), *_attention(model), *_biases(model, plan), *_experts(model)],
         "Parallelism": [
@@ -75,10 +82,10 @@ def _environment(plan: Plan) -> Iterator[str]:
 
 
 def _shape(model: Transformer) -> _Items:
-    dense_width = model.dense_ffn_hidden or (model.top_k + model.shared_experts) * model._mlp_width
+    dense_width = model.dense_ffn_hidden or (model.top_k + model.shared_experts) * model.mlp_width
     yield "--num-layers", model.layers
     yield "--hidden-size", model.hidden
-    yield "--ffn-hidden-size", dense_width if model.dense_layers else model._mlp_width
+    yield "--ffn-hidden-size", dense_width if model.dense_layers else model.mlp_width
     yield "--vocab-size", model.vocab
     yield "--seq-length", model.seq_len
     yield "--max-position-embeddings", max(model.seq_len, model.max_positions or 0)
@@ -104,11 +111,11 @@ def _attention(model: Transformer) -> _Items:
         if model.q_rank:
             yield "--q-lora-rank", model.q_rank
         yield "--kv-lora-rank", model.kv_rank
-        yield "--qk-head-dim", model._head_width - model.rotary_dim
+        yield "--qk-head-dim", model.head_width - model.rotary_dim
         yield "--qk-pos-emb-head-dim", model.rotary_dim
-        yield "--v-head-dim", model.value_dim or model._head_width - model.rotary_dim
+        yield "--v-head-dim", model.value_dim or model.head_width - model.rotary_dim
         return
-    yield "--kv-channels", model._head_width
+    yield "--kv-channels", model.head_width
     if model.kv_heads and model.kv_heads != model.heads:
         yield ("--group-query-attention",)
         yield "--num-query-groups", model.kv_heads
@@ -117,12 +124,12 @@ def _attention(model: Transformer) -> _Items:
 def _biases(model: Transformer, plan: Plan) -> _Items:
     """One flag gives them to all of a layer's products, and one to queries, keys and values alone."""
     is_barred = model.experts > 1 and (plan.expert_tp > 1 or model.shared_experts)
-    has_all = model._mlp_has_bias and not is_barred
-    has_qkv = (has_all or model._qkv_has_bias) and not model.kv_rank
+    has_all = model.mlp_has_bias and not is_barred
+    has_qkv = (has_all or model.qkv_has_bias) and not model.kv_rank
     yield from _switches({"--disable-bias-linear": not has_all, "--add-qkv-bias": has_qkv and not has_all})
     if has_all and model.experts > 1:
         yield ("--no-bias-dropout-fusion",)
-    if (has_all, has_all, has_qkv) != (model.bias, model._mlp_has_bias, model._qkv_has_bias):
+    if (has_all, has_all, has_qkv) != (model.bias, model.mlp_has_bias, model.qkv_has_bias):
         given = (
             "all of a layer's products" if has_all else "queries, keys and values alone" if has_qkv else "no product"
         )
@@ -134,9 +141,9 @@ def _experts(model: Transformer) -> _Items:
         return
     yield "--num-experts", model.experts
     yield "--moe-router-topk", model.top_k
-    yield "--moe-ffn-hidden-size", model._mlp_width
+    yield "--moe-ffn-hidden-size", model.mlp_width
     if model.shared_experts:
-        yield "--moe-shared-expert-intermediate-size", model.shared_experts * model._mlp_width
+        yield "--moe-shared-expert-intermediate-size", model.shared_experts * model.mlp_width
     if model.dense_layers:
         yield "--moe-layer-freq", f"([0]*{model.dense_layers}+[1]*{model.layers - model.dense_layers})"
     yield "--moe-token-dispatcher-type", "alltoall"
@@ -343,7 +350,7 @@ def _overlap(model: Transformer, plan: Plan, software: Software) -> _Items:
 
 
 def _run(result: TrainResult) -> _Items:
-    workload, batch, metrics = result._setup.workload, result._setup.global_batch, result.metrics
+    workload, batch, metrics = setup_of(result).workload, setup_of(result).global_batch, result.metrics
     yield "--optimizer", workload.optimizer
     yield "--micro-batch-size", result.plan.micro_batch
     yield "--global-batch-size", batch

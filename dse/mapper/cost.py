@@ -1,6 +1,5 @@
 """The mapper's one result type."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -62,20 +61,20 @@ class Front(NamedTuple):
     is_whole: bool = True  # proven to lack none, and to hold none that is beaten
 
 
+def summed(parts: Iterable[dict[str, float]]) -> dict[str, float]:
+    sums: dict[str, float] = {}
+    for name, value in chain.from_iterable(map(dict.items, parts)):
+        sums[name] = sums.get(name, 0) + value
+    return sums
+
+
 def in_sequence(costs: Sequence[Cost]) -> Cost:
     """Several operations, one after another. The sum is optimal if each part is, but has no one mapping."""
-
-    def total(parts: Iterable[dict[str, float]]) -> dict[str, float]:
-        sums: dict[str, float] = defaultdict(float)
-        for name, value in chain.from_iterable(map(dict.items, parts)):
-            sums[name] += value
-        return dict(sums)
-
     return Cost(
         time_s=sum(cost.time_s for cost in costs),
-        busy_s=total(cost.busy_s for cost in costs),
-        energies_j=total(cost.energies_j for cost in costs),
-        traffic_bytes=total(cost.traffic_bytes for cost in costs),
+        busy_s=summed(cost.busy_s for cost in costs),
+        energies_j=summed(cost.energies_j for cost in costs),
+        traffic_bytes=summed(cost.traffic_bytes for cost in costs),
         optimal=all(cost.optimal for cost in costs),
         gap=max(cost.gap or 0 for cost in costs),
     )

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.results.front import Front, pinned_spec
+from dse.exploration.results.front import Front, explored_spec, pinned_spec
 from dse.spec.writer import dump_line, dump_yaml
 
 
@@ -23,7 +23,7 @@ class DesignSpecs:
         return self._designs[design.id]
 
     def of_study(self) -> list[str]:
-        return self._written(self._front._spec.to_dict())
+        return self._written(explored_spec(self._front).to_dict())
 
     def _written(self, spec: dict[str, Any]) -> list[str]:
         texts = []

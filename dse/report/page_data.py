@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from dse.exploration.evaluation import Evaluation
-from dse.exploration.results.front import Front, KnobUse, knob_use
+from dse.exploration.results.front import Front, KnobUse, explored_spec, knob_use
 from dse.report import front_table
 from dse.report.axes import units, words
 from dse.report.design_specs import DesignSpecs
@@ -37,6 +37,7 @@ def page_data(front: Front, named: Sequence[Evaluation], specs: DesignSpecs) -> 
         "front": [position[id(point)] for point in front.points],
         "knee": position[id(front.knee)],
         "baseline": position[id(front.baseline)],
+        "isBaselineOutside": front.baseline.outside,
         "groups": [
             {"label": front_table.group_label(front, group), "front": [position[id(point)] for point in group.points]}
             for group in front.groups
@@ -79,7 +80,7 @@ def _knob(front: Front, use: KnobUse) -> dict[str, Any]:
     position = {text: by_identity[identity(value)] for text, value in written.items()}
     return {
         "name": path,
-        "texts": [shown(values[key]) for key in keys],
+        "texts": [shown(values[key], listed) for key in keys],
         "settings": [_setting(path, values[key]) for key in keys],
         "values": [position[repr(design.design.get(path))] for design in front.evaluated],
         "isOrdered": is_ordered,
@@ -144,7 +145,7 @@ def _specs(front: Front, specs: DesignSpecs, wanted: dict[int, Evaluation]) -> d
     study = stored(specs.of_study())
     # Only a study evaluates several workloads at once. It gets a question that needs no metric from Python.
     together = f"dse explore study.yaml {_setting('explore', {'minimize': ['price_usd']})}"
-    command = together if front._spec.members else f"dse {front._spec.task} study.yaml"
+    command = together if explored_spec(front).members else f"dse {explored_spec(front).task} study.yaml"
     return {"whole": whole, "study": study, "pieces": list(pieces), "command": command}
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from dse.exploration.identity import Identity
-from dse.exploration.results.front import Front, evaluated_rows
+from dse.exploration.results.front import Front, evaluated_rows, explored_spec
 from dse.exploration.store import Store, files_of, held_in, locked
 from dse.exploration.version import dse_version
 from dse.report.design_specs import DesignSpecs
@@ -157,7 +157,7 @@ def _write_exports(front: Front, folder: Path) -> None:
     for point in {point.id: point for point in points}.values():
         write_text(folder / "designs" / f"{point.id}.yaml", "".join(specs.of_design(point)))
     heading = f"# Explored by dse {dse_version()} with --seed {front.seed}.\n"
-    write_text(folder / SPEC, heading + dump_yaml(front._spec.to_dict()))
+    write_text(folder / SPEC, heading + dump_yaml(explored_spec(front).to_dict()))
     write_text(folder / "evaluated.csv", to_csv(evaluated_rows(front)))
     write_text(folder / "report.html", front_page(front, specs))
     for name in ("pareto.csv", "pareto.json"):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dse.spec.errors import SpecError
-from dse.study.train.task import TrainResult
+from dse.study.train.task import TrainResult, setup_of
 from dse.training.plans import Plans
 from dse.training.step import Steps, score_steps
 from dse.training.timeline import events
@@ -26,7 +26,7 @@ class _Span(NamedTuple):
 
 def step_trace(result: TrainResult) -> tuple[str, list[str]]:
     """The text, and a warning if its length is not the closed form's."""
-    setup, plan = result._setup, result.plan
+    setup, plan = setup_of(result), result.plan
     plans = Plans.of(setup.job, [plan], [setup.global_batch])
     each = len(plan.stages) * (3 if plan.schedule == "zero_bubble" else 2)
     if (passes := each * int(plans.micro_batches[0])) > MAX_PASSES:

@@ -5,14 +5,9 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from dse.hardware.chip import Chip
-from dse.hardware.machine import Machine
 from dse.hardware.system import System
 from dse.spec.loader import FORMAT
 from dse.study.metrics import format_metric
-from dse.workload.fusion import with_fused_attention
-from dse.workload.graph import Graph
-from dse.workload.precision import PrecisionName, nearest_precision
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -42,26 +37,3 @@ class Result(ABC):
 
 def system_metrics(system: System) -> dict[str, float]:
     return {"price_usd": system.price_usd, "power_w": system.power_w, "area_mm2": system.silicon.area_mm2}
-
-
-def as_run(graph: Graph, machine: Machine) -> Graph:
-    """The layers as this machine's kernels take them."""
-    return with_fused_attention(graph) if machine.generation and machine.calls.fused_attention else graph
-
-
-def precisions_on_chip(
-    chip: Chip, wanted: tuple[PrecisionName, ...], trains: bool = False
-) -> tuple[tuple[PrecisionName, ...], list[str]]:
-    """The chip's nearest precisions, and a warning for each that differs."""
-    floats = [name for name in chip.compute if name != "fp4" and not name.startswith("int")]  # gradients need range
-    used = {
-        name: nearest_precision(name, floats if trains and floats and not name.startswith("int") else chip.compute)
-        for name in wanted
-    }
-    lacks = {name: f"training in {name} is not modelled" for name in chip.compute}
-    warnings = [
-        f"{lacks.get(name, f'{chip.name} has no {name}')}; using {nearest}"
-        for name, nearest in used.items()
-        if name != nearest
-    ]
-    return tuple(used.values()), warnings

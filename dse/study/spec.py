@@ -17,7 +17,7 @@ from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.hardware.technology import Technology
 from dse.hardware.tiers import MAX_TIERS, Devices, Tier, TierSpec, resolve_tiers
-from dse.inference.serving.plan import ServingPins
+from dse.inference.serving.plan import PlanSection
 from dse.inference.serving.requests import Requests
 from dse.mapper import Objective
 from dse.network.options import CollectiveOptions
@@ -55,7 +55,7 @@ class Sections(SpecModel):
     workload: ReadWorkload | None = None
     workloads: Items = ()
     task: TaskName | None = None
-    plan: ServingPins = ServingPins()
+    plan: PlanSection = PlanSection()
     requests: Requests = Requests()
     mapping: MappingOptions = MappingOptions()
     explore: Question | None = None

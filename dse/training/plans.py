@@ -54,12 +54,15 @@ class Variant(NamedTuple):
         return stored_word_bytes(self.precision)
 
 
+ALL_REPLICAS = 0  # as a `zero_group`: all the ranks that hold the same parameters, however many they are
+
+
 class Replication(NamedTuple):
     """How many replicas there are, where they lie, and where their state is kept."""
 
     dp: int
     zero: int
-    zero_group: int  # 0 for all the ranks that hold the same parameters
+    zero_group: int  # or ALL_REPLICAS
     order: Order
     offload: Offload
 

@@ -15,7 +15,7 @@ from dse.mapper.factors import divisors
 from dse.spec.errors import InfeasibleError, SpecError
 from dse.training.pipeline_parallel import Pipeline, inner_blocks
 from dse.training.plan import Pins, Recompute
-from dse.training.plans import Choices, Job, Plans, Replication, Variant
+from dse.training.plans import ALL_REPLICAS, Choices, Job, Plans, Replication, Variant
 from dse.training.sharding import Sharding, widths
 from dse.workload.attention import Attention
 from dse.workload.graph import Graph
@@ -117,7 +117,7 @@ def _is_distinct(variants: Choices[Variant], replications: Choices[Replication],
     is_streamed = replications["offloads"].any(axis=1) & (replications["zero"] > 1)  # to the host, a block at a time
     shards = has_replicas | is_streamed | (replications["zero"] == 0) | bool(pins.zero)
     nests = (data > 1) | (replications["order"] == "tp_dp_pp") | bool(pins.order)
-    is_hybrid = (group == 0) | ((group < data) & (data % np.maximum(group, 1) == 0)) | bool(pins.zero_group)
+    is_hybrid = (group == ALL_REPLICAS) | ((group < data) & (data % np.maximum(group, 1) == 0)) | bool(pins.zero_group)
     return np.asarray(shards & nests & is_hybrid)
 
 
@@ -146,7 +146,7 @@ def _unique(values: tuple[Any, ...]) -> list[Any]:
 def _replications(global_batch: int, pins: Pins, most_cp: int) -> Iterator[Replication]:
     for dp, zero in product(_unique(pins.dp) or sorted(divisors(global_batch)), _unique(pins.zero) or range(4)):
         hybrids = [2**power for power in range(1, (dp * most_cp - 1).bit_length()) if zero == 3]
-        groups = (_unique(pins.zero_group) or [0, *hybrids]) if zero else [0]
+        groups = (_unique(pins.zero_group) or [ALL_REPLICAS, *hybrids]) if zero else [ALL_REPLICAS]
         orders = _unique(pins.order) or ["tp_dp_pp", "tp_pp_dp"]
         yield from (Replication(dp, zero, *rest) for rest in product(groups, orders, _unique(pins.offload) or ["none"]))
 

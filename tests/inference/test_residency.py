@@ -19,7 +19,7 @@ from dse.inference.resident_ways import case_of, nests_of, ways_of, weight_bytes
 from dse.mapper import map_ops
 from dse.mapper.cost import OBJECTIVES, in_sequence, objective_value
 from dse.mapper.legality import check_nest
-from dse.study.result import precisions_on_chip
+from dse.study.as_run import precisions_on_chip
 from dse.study.spec import load_spec
 from dse.workload.attention import Attention
 from dse.workload.einsum import ROLES, Einsum, activation_product, convolution, linear

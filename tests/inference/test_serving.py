@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 import dse
 from dse.inference.serving.decoder import decoder_of
-from dse.inference.serving.pipeline import Pipeline
+from dse.inference.serving.pipeline import ServingPipeline
 from dse.inference.serving.plan import Layout
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.step import Step
 from dse.mapper import map_ops
-from dse.study.infer.clients import server_of
+from dse.study.infer.serving import server_of
 from dse.study.spec import load_spec
 
 GIB = 2**30
@@ -158,7 +158,7 @@ def test_prompts_stall_a_pipeline_as_they_do_a_literal_one(stages, mean):
             stage_s = (1 + len(range(batch, prompts, stages)) * prompt_s) / stages
             for stage in range(stages):
                 ready_s[batch] = free_s[stage] = max(ready_s[batch], free_s[stage]) + stage_s
-    stalls = mean * Pipeline(stages).crowding(np.array([mean]))[0]
+    stalls = mean * ServingPipeline(stages).crowding(np.array([mean]))[0]
     assert 1 + stalls * prompt_s == pytest.approx(ready_s[-1] / rounds, rel=0.08)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals, poisson_arrivals
-from dse.inference.serving.pipeline import Pipeline
+from dse.inference.serving.pipeline import ServingPipeline
 from dse.inference.serving.simulation import simulate
 from dse.inference.serving.step import Step, StepCurve
 from dse.inference.serving.summary import latency_metrics
@@ -78,7 +78,7 @@ def test_it_follows_the_rules_while_evicting(scheduler, seed):
 
 
 @pytest.mark.parametrize("scheduler", SCHEDULERS)
-@pytest.mark.parametrize("pipeline", [Pipeline(2, 0.5), Pipeline(3, 0.4, 6)], ids=str)
+@pytest.mark.parametrize("pipeline", [ServingPipeline(2, 0.5), ServingPipeline(3, 0.4, 6)], ids=str)
 def test_it_follows_the_rules_in_a_pipeline(scheduler, pipeline):
     arrivals, engine = poisson_arrivals(0.2, 40, 30, 20, 0.1), Engine(scheduler=scheduler, token_budget=18)
     log = literal(arrivals, engine, 40, partial(pipeline.round_s, TIME))

@@ -8,6 +8,9 @@ import pytest
 import dse
 from dse.training.candidates import fitting_plans
 from dse.training.memory import memory_by_rank
+from dse.training.pinned import KEYS as WHOLE_PLAN
+from dse.training.pinned import pinned_plan
+from dse.training.plan import Pins
 from dse.training.plans import Plans
 from tests.training.clusters import CNN, DENSE, LONG, MOE, cluster, problem
 
@@ -110,3 +113,11 @@ def test_plans_that_overflow_are_counted_by_where_they_do():
 def test_no_plan_comes_with_its_reason(workload, plan, reason):
     with pytest.raises(dse.InfeasibleError, match=reason):
         dse.train(cluster(workload), set={"plan": plan})
+
+
+@pytest.mark.parametrize("workload", [DENSE, MOE, CNN, LONG], ids=["dense", "moe", "cnn", "long"])
+def test_a_plan_of_the_space_is_itself_when_pinned_whole(workload):
+    job, batch, pins, platform = problem(cluster(workload, 16, 1))
+    plans = fitting_plans(job, batch, pins, platform).candidates.plans
+    for plan in map(plans.plan, range(0, len(plans), 1 + len(plans) // 100)):
+        assert pinned_plan(job, Pins(**{key: getattr(plan, key) for key in WHOLE_PLAN})) == plan

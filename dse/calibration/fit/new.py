@@ -12,7 +12,7 @@ from dse.arrays import Floats
 from dse.calibration.cases import Cases
 from dse.calibration.fit.constants import value_at, written
 from dse.calibration.fit.least_squares import Model, Parameter, narrowed, slopes_at_start
-from dse.calibration.fit.outcome import Outcome, check_measured
+from dse.calibration.fit.outcome import FitOutcome, check_measured
 from dse.calibration.fit.recipe import Recipe, reference
 from dse.calibration.fit.rewriting import in_blocks
 from dse.calibration.kind import Constant
@@ -118,12 +118,12 @@ def check_replaceable(path: Path) -> None:
         raise SpecError(f"--out: `{path}` exists, and `dse calibrate` did not write it; name another, or remove it")
 
 
-def profile_text(outcome: Outcome, profiles: Sequence[Used], path: Path, recipe: Recipe) -> str:
+def profile_text(outcome: FitOutcome, profiles: Sequence[Used], path: Path, recipe: Recipe) -> str:
     data = {used.section.key: _fitted_section(outcome, used, path.parent, recipe) for used in profiles}
     return f"{_MARK} `fits` says to what, and from where.\n" + in_blocks(dump_yaml({"format": FORMAT} | data))
 
 
-def _fitted_section(outcome: Outcome, used: Used, folder: Path, recipe: Recipe) -> dict[str, Any]:
+def _fitted_section(outcome: FitOutcome, used: Used, folder: Path, recipe: Recipe) -> dict[str, Any]:
     table, place = outcome.model.cases.table, Place("the fit")
     editor, starts = Editor(from_python(_as_base(used, folder), place)), {}
     for parameter, value in outcome.fitted(used):
@@ -142,7 +142,7 @@ def _fitted_section(outcome: Outcome, used: Used, folder: Path, recipe: Recipe) 
     return section | {"fits": [*earlier, {key: value for key, value in record.items() if value not in (None, "", [])}]}
 
 
-def _record_name(outcome: Outcome, stem: str) -> str:
+def _record_name(outcome: FitOutcome, stem: str) -> str:
     """A name that no base has used, since records of one name would merge."""
     trees = [each.profile.tree for each in outcome.model.parameters if isinstance(each.profile, Used)]
     taken = {fold(name_of(record)) for tree in trees for record in get_path(tree, "fits") or ()}

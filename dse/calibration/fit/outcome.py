@@ -46,7 +46,7 @@ class Calibration(Result):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitOutcome:
     model: Model
     values: list[float]
     predicted: dict[str, Floats]  # `before`, `after` and `held_out`
@@ -99,7 +99,7 @@ def check_measured(cases: Cases) -> None:
         raise table.place.error("", f"a fit takes at most {MAX_FITTED_ROWS:,} rows; keep a sample, or use --where")
 
 
-def run_fit(model: Model) -> Outcome:
+def run_fit(model: Model) -> FitOutcome:
     if (rows := model.is_measured.sum()) > _SLOW_FIT * model.cases.table.kind.quick_rows:
         notice = "Fitting %d constants to %d rows. This can take some minutes."
         logging.getLogger("dse").warning(notice, len(model.parameters), rows)
@@ -107,7 +107,7 @@ def run_fit(model: Model) -> Outcome:
     before = model.predict([parameter.start for parameter in model.parameters], model.is_measured)
     after = model.predict(values, model.is_measured)
     _check_fitted(model, after)
-    return Outcome(model, values, {"before": before, "after": after, "held_out": held_out(model)})
+    return FitOutcome(model, values, {"before": before, "after": after, "held_out": held_out(model)})
 
 
 def _check_fitted(model: Model, predicted: Floats) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dse.calibration.cases import Cases, read_cases
 from dse.calibration.fit.constants import read_written, with_value, written
 from dse.calibration.fit.least_squares import Model, Parameter, narrowed
-from dse.calibration.fit.outcome import Calibration, Outcome, check_measured, run_fit
+from dse.calibration.fit.outcome import Calibration, FitOutcome, check_measured, run_fit
 from dse.calibration.fit.recipe import recorded
 from dse.calibration.fit.rewriting import Steps, rewritten
 from dse.calibration.kind import Constant
@@ -177,7 +177,7 @@ def _with_renewed(cases: Cases, renewed: Sequence[tuple[Part, Constant, float]])
     return replace(cases, batches=batches)
 
 
-def _compared(outcome: Outcome, records: Sequence[_Record]) -> Calibration:
+def _compared(outcome: FitOutcome, records: Sequence[_Record]) -> Calibration:
     result, rows, idle = outcome.result(), [], []
     pairs = [(record, parameter) for record in records for parameter, _ in outcome.fitted(record)]
     for (record, parameter), row in zip(pairs, result.constants, strict=True):
@@ -190,7 +190,7 @@ def _compared(outcome: Outcome, records: Sequence[_Record]) -> Calibration:
     return replace(result, constants=tuple(rows), warnings=(*result.warnings, *idle))
 
 
-def _new_values(outcome: Outcome, record: _Record) -> dict[Steps, Any]:
+def _new_values(outcome: FitOutcome, record: _Record) -> dict[Steps, Any]:
     key = record.part.section.key
     found = {"sha256": outcome.model.cases.table.checksum()} | outcome.record(record)
     constants = {

@@ -21,9 +21,9 @@ from dse.hardware.software import Software
 from dse.inference.forward import Program, Work, forward_machine, program_of, timed, work_of
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
+from dse.study.as_run import as_run
 from dse.study.coverage import chip_doubts, kernel_kind
 from dse.study.infer.forward_warnings import borrowed_library, idle_options
-from dse.study.result import as_run
 from dse.study.spec import Spec
 from dse.training.optimizer import MOMENTS
 from dse.training.plans import Job

@@ -6,7 +6,7 @@ from dse.calibration.rows.clusters import Cluster
 from dse.hardware.software import Software
 from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
-from dse.study.result import precisions_on_chip
+from dse.study.as_run import precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName
 

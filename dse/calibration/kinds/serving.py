@@ -25,7 +25,7 @@ from dse.spec.errors import InfeasibleError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.spec.units import format_quantity
-from dse.study.infer.clients import chip_warnings, kernel_kinds, mapper_of
+from dse.study.infer.serving import chip_warnings, kernel_kinds, mapper_of
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,13 +12,13 @@ from dse.calibration.rows import clusters, models
 from dse.calibration.rows.clusters import Cluster
 from dse.calibration.rows.runs import PLAN_COLUMNS, PLAN_DEFAULTS, Run, read_run
 from dse.hardware.software import Software
-from dse.spec.errors import InfeasibleError
 from dse.spec.profile import KernelKind
+from dse.study.as_run import as_run
 from dse.study.coverage import chip_doubts, kernel_kind
-from dse.study.result import as_run
 from dse.study.spec import Spec
 from dse.training.candidates import fitting_plans
 from dse.training.memory import peak_memory_bytes
+from dse.training.pinned import KEYS, pinned_plan
 from dse.training.plan import Pins, Plan
 from dse.training.plans import Job, Plans
 from dse.training.platform import Platform
@@ -31,7 +29,6 @@ from dse.workload.precision import PrecisionName
 
 GIB = 2**30
 CONTENDERS = 2  # a fit follows the runs within this factor of the fastest of their kind
-_PLAN_KEYS = (*PLAN_COLUMNS, "precision")
 
 
 def _predict(spec: Spec, runs: Sequence[Run]) -> Floats:
@@ -70,12 +67,12 @@ def _precision(spec: Spec, pins: Pins) -> PrecisionName:
 
 
 def _plan(job: Job, run: Run, spec: Spec, platform: Platform) -> Plan:
-    """A whole plan is taken as it is, and heads or tokens that it does not divide are padded."""
+    """Where nothing fits, the plan that comes nearest."""
     pins = run.pins
     if (precision := _precision(spec, pins)) not in pins.precision:
         pins = pins.model_copy(update={"precision": (precision,)})
-    if all(getattr(pins, key) for key in _PLAN_KEYS):
-        return _as_pinned(job, pins)
+    if all(getattr(pins, key) for key in KEYS):
+        return pinned_plan(job, pins)
     pins = _as_searched(job.graph, pins)
     fitting = fitting_plans(job, run.global_batch, pins, platform, run.cluster.devices)
     if not len(fitting.rows):
@@ -89,28 +86,6 @@ def _as_searched(graph: Graph, pins: Pins) -> Pins:
     if pins.pp == (1,):
         changes["virtual_stages"] = (1,)
     return pins.model_copy(update=changes)
-
-
-@lru_cache(maxsize=1 << 14)
-def _as_pinned(job: Job, pins: Pins) -> Plan:
-    graph, plan = job.graph, Plan(stages=(), **{key: getattr(pins, key)[0] for key in _PLAN_KEYS})
-    if graph.experts % plan.ep or plan.dp * plan.cp * plan.tp % (plan.ep * plan.expert_tp):
-        raise InfeasibleError(f"`ep`: {plan.ep} must divide the {graph.experts} expert(s) and the ranks of a stage")
-    if plan.expert_tp not in (1, plan.tp):
-        raise InfeasibleError("`expert_tp`: must be 1 or equal tp")
-    if plan.expert_tp < plan.tp and graph.experts > 1 and "tp_dp" not in plan.order:
-        raise InfeasibleError("`order`: experts that span the tensor ranks need tp just inside dp; use `tp_dp_pp`")
-    if plan.cp > 1 and not graph.tokens_per_sample:
-        raise InfeasibleError("`cp`: this model has no sequence to split; use 1")
-    if plan.schedule == "zero_bubble" and plan.virtual_stages > 1:
-        raise InfeasibleError("`virtual_stages`: `zero_bubble` does not interleave; use 1")
-    interleaving = plan.virtual_stages if plan.pp > 1 else 1
-    stages = job.stages(plan.pp * interleaving)
-    splits = bool(graph.tokens_per_sample) and (
-        plan.sequence_parallel or (plan.expert_tp < plan.tp and graph.experts > 1)
-    )
-    expert_tp = plan.expert_tp if graph.experts > 1 else plan.tp
-    return replace(plan, virtual_stages=interleaving, stages=stages, sequence_parallel=splits, expert_tp=expert_tp)
 
 
 def _kernel_kinds(spec: Spec, run: Run) -> set[KernelKind]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dse.calibration.rows.cells import whole
 from dse.calibration.rows.links import RADIX, link_rate
-from dse.hardware.chip import Chip, Server
+from dse.hardware.chip import Chip, NodeLinks
 from dse.hardware.software import Software
 from dse.hardware.system import System
 from dse.hardware.tiers import MAX_DEVICES, SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier
@@ -20,7 +20,7 @@ COLUMNS = dict.fromkeys(("gpus", "gpus_per_node"), int) | dict.fromkeys(
 # A row's own tiers take its place. It makes the spec choose the links that suit the chip.
 ANY_NETWORK = [{"name": "node", "topology": "switch", "size": 1, "bandwidth": "1 GB/s"}]
 _FABRIC_BYTES_PER_S = 50e9
-_PCIE = Server(bandwidth="25 GB/s")
+_PCIE = NodeLinks(bandwidth="25 GB/s")
 
 
 class Cluster(NamedTuple):

@@ -14,7 +14,7 @@ from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.spec.model import FieldError
 from dse.training.optimizer import MOMENTS
 from dse.training.plan import Pins
-from dse.training.plans import Job
+from dse.training.plans import ALL_REPLICAS, Job
 from dse.workload.families import Workload
 
 DEGREES = ("dp", "tp", "pp", "cp")
@@ -53,7 +53,7 @@ def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
     spec |= {"scale_out": scale_out} if "fabric" in cells else {}
     pins = _pins(_completed(plan, devices, cells))
     if not pins.zero_group and "zero_group" not in cells:
-        pins = pins.model_copy(update={"zero_group": (0,)})  # all the replicas, however many the search finds
+        pins = pins.model_copy(update={"zero_group": (ALL_REPLICAS,)})
     if batch < (least := plan.get("dp", 1) * plan.get("micro_batch", 1)):
         raise FieldError("global_batch", problem=f"{batch} is less than dp x micro_batch = {least}; change one")
     run = Run(job, batch, cluster, pins, options, flash and min(flash, 3))

@@ -9,7 +9,7 @@ from dse.exploration.evaluation import AnyPlan, Evaluation, apply_design
 from dse.exploration.results.groups import Group
 from dse.exploration.results.insights import knee_of
 from dse.exploration.version import dse_version
-from dse.spec.tree import to_python
+from dse.spec.tree import fold, to_python
 from dse.spec.units import in_base_units
 from dse.study.result import Result
 from dse.study.sections.alternatives import alternatives_of
@@ -90,8 +90,17 @@ class Front(Result):
         }
 
 
+def explored_spec(front: Front) -> Spec:
+    """A function, as a result's attributes are public names."""
+    return front._spec
+
+
 def subject(front: Front) -> str:
-    return f"{', '.join(front._spec.members) or front._spec.workload.name} on {front._spec.silicon.chip.name}"
+    """The work and the chip, unless the study chooses among several."""
+    spec = front._spec
+    varied = {fold(path).removesuffix(".name").removesuffix(".base") for path in spec.varied_paths}
+    work = "Several workloads" if varied & {"workload", "workloads"} else ", ".join(spec.members) or spec.workload.name
+    return f"{work} on {'several chips' if 'chip' in varied else spec.silicon.chip.name}"
 
 
 def knob_use(front: Front) -> list[KnobUse]:

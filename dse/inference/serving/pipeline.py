@@ -23,7 +23,7 @@ class Shares(NamedTuple):
     stretch: Floats  # of its time, since it also waits at the slowest stage
 
 
-class Pipeline(NamedTuple):
+class ServingPipeline(NamedTuple):
     stages: int = 1
     slowest_share: float = 1  # of a micro-batch's time, that of one stage
     chunk_tokens: float = inf
@@ -69,4 +69,4 @@ class Pipeline(NamedTuple):
         return np.asarray((1 + short / mean_prompts) / m)
 
 
-ONE_STAGE = Pipeline()
+ONE_STAGE = ServingPipeline()

@@ -12,7 +12,7 @@ from dse.workload.precision import WORD_BYTES, Precision, PrecisionName
 MAX_CONCURRENCY = 2**24
 
 
-class ServingPins(Pins):
+class PlanSection(Pins):
     """A spec's whole `plan`. Serving reads `dp`, `tp`, `pp`, `precision` and these, which training does not."""
 
     kv_precision: Annotated[tuple[Precision, ...], OneOrMore] = Field((), description="searched only where listed")

@@ -20,7 +20,7 @@ from dse.inference.serving.kernels import (
     layer_costs,
     prefill_costs,
 )
-from dse.inference.serving.pipeline import Pipeline
+from dse.inference.serving.pipeline import ServingPipeline
 from dse.inference.serving.plan import Layout
 from dse.inference.serving.server import Server
 from dse.inference.serving.simulation import longest_request
@@ -193,11 +193,11 @@ class Replica:
         return StepCurve.sum([self._block_curve(self._layer_costs[ENERGY].sum(axis=0)), self._attention_curve(ENERGY)])
 
     @cached_property
-    def pipeline(self) -> Pipeline:
+    def pipeline(self) -> ServingPipeline:
         """Layers that do not divide evenly, or the head, make one stage the slowest."""
         stages_s = self._holdings @ (self._layer_costs[TIME].sum(axis=0) + self._tensor_s)[:, 0]
         chunk_tokens = self.server.engine.token_budget if self.engine.scheduler == "chunked_prefill" else inf
-        return Pipeline(self.layout.pp, float(stages_s.max() / stages_s.sum()), chunk_tokens)
+        return ServingPipeline(self.layout.pp, float(stages_s.max() / stages_s.sum()), chunk_tokens)
 
     def round_s(self, step: Step) -> Floats:
         return self.pipeline.round_s(self.time_s, step)

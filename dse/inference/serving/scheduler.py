@@ -16,7 +16,7 @@ import numpy as np
 from dse.arrays import Floats
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals
-from dse.inference.serving.pipeline import Pipeline
+from dse.inference.serving.pipeline import ServingPipeline
 from dse.inference.serving.step import StepCurve
 
 # Its steps and free blocks at the end; then the fields of its mean `Step`.
@@ -28,9 +28,9 @@ def watermark_blocks(engine: Engine, kv_blocks: int) -> int:
 
 
 class StepTimes:
-    """`Pipeline.round_s` for one step at a time, for which NumPy is too slow."""
+    """`ServingPipeline.round_s` for one step at a time, for which NumPy is too slow."""
 
-    def __init__(self, curve: StepCurve, pipeline: Pipeline) -> None:
+    def __init__(self, curve: StepCurve, pipeline: ServingPipeline) -> None:
         tables = curve.by_tokens, curve.by_sequences, curve.by_decoding, curve.by_prefill
         lookups = (_lookup(curve.counts, costs, curve.last_slope(costs)) for costs in tables)
         self._by_tokens, self._by_sequences, self._by_decoding, self._by_prefill = lookups

@@ -10,7 +10,7 @@ import numpy as np
 
 from dse.arrays import Floats
 from dse.inference.serving.occupancy import most_in_a_step
-from dse.inference.serving.plan import Layout, ServingPins, ServingPlan, usual_kv_precision
+from dse.inference.serving.plan import Layout, PlanSection, ServingPlan, usual_kv_precision
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.requests import Requests
 from dse.inference.serving.server import Server
@@ -75,7 +75,7 @@ class Point(NamedTuple):
         return float(self.sweep.tokens_per_s[self.at])
 
 
-def sweeps(server: Server, model: Transformer, requests: Requests, pins: ServingPins, longest: int = 0) -> list[Sweep]:
+def sweeps(server: Server, model: Transformer, requests: Requests, pins: PlanSection, longest: int = 0) -> list[Sweep]:
     """Of the layouts whose cache holds the `longest` request, the best first. Raises `InfeasibleError` for none."""
     found, tried, longest = [], [], longest or requests.longest
     for column in _layouts(server, model, pins):
@@ -102,7 +102,7 @@ def trade_offs(found: Sequence[Sweep]) -> list[Point]:
     return [Point(found[owner], int(at - starts[owner])) for owner, at in zip(owners, order[is_record], strict=True)]
 
 
-def _layouts(server: Server, model: Transformer, pins: ServingPins) -> Iterator[list[Layout]]:
+def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[list[Layout]]:
     """Each list differs only in `pp`, which rises."""
     devices = server.system.devices // min(pins.dp or (1,))
     degrees = pins.tp or [tp for tp in range(1, MOST_TP + 1) if server.node_devices % tp == 0]
@@ -121,12 +121,12 @@ def _layouts(server: Server, model: Transformer, pins: ServingPins) -> Iterator[
             yield [Layout(tp, pp, precision, kv_precision) for pp in depths if tp * pp <= devices]
 
 
-def _replicas(devices: int, layout: Layout, pins: ServingPins) -> int:
+def _replicas(devices: int, layout: Layout, pins: PlanSection) -> int:
     most = devices // layout.devices
     return max((dp for dp in pins.dp if dp <= most), default=most)
 
 
-def _concurrencies(replica: Replica, requests: Requests, pins: ServingPins) -> Floats:
+def _concurrencies(replica: Replica, requests: Requests, pins: PlanSection) -> Floats:
     """Unless pinned, micro-batches are equal, and no client waits for room."""
     if pins.concurrency:
         return np.array(sorted(set(pins.concurrency)), dtype=np.float64)
@@ -135,7 +135,7 @@ def _concurrencies(replica: Replica, requests: Requests, pins: ServingPins) -> F
     return np.concatenate([np.arange(1.0, min(pp, most // 1 + 1)), pp * np.arange(1.0, most // pp + 1)])
 
 
-def _no_room(tried: Sequence[Replica], tokens: int, pins: ServingPins) -> InfeasibleError:
+def _no_room(tried: Sequence[Replica], tokens: int, pins: PlanSection) -> InfeasibleError:
     def needed(replica: Replica) -> dict[str, float]:
         return replica.memory_parts_bytes(replica.cache_for(tokens))
 

@@ -10,7 +10,7 @@ import numpy as np
 from dse.arrays import Floats, Ints
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals
-from dse.inference.serving.pipeline import ONE_STAGE, Pipeline
+from dse.inference.serving.pipeline import ONE_STAGE, ServingPipeline
 from dse.inference.serving.scheduler import Scheduler, StepTimes, Stretch, watermark_blocks
 from dse.inference.serving.step import Step, StepCurve
 
@@ -47,7 +47,7 @@ def simulate(
     time_s: StepCurve,
     energy_j: StepCurve,
     engines: int = 1,
-    pipeline: Pipeline = ONE_STAGE,
+    pipeline: ServingPipeline = ONE_STAGE,
 ) -> Served:
     """The requests that can fit are dealt to `engines` independent schedulers, each with `kv_blocks`."""
     lengths = arrivals.prompt_tokens + arrivals.output_tokens

@@ -9,7 +9,7 @@ from dse.arrays import Floats, Ints
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals
 from dse.inference.serving.occupancy import held_tokens, most_in_a_step
-from dse.inference.serving.pipeline import ONE_STAGE, Pipeline
+from dse.inference.serving.pipeline import ONE_STAGE, ServingPipeline
 from dse.inference.serving.scheduler import Scheduler, StepTimes
 from dse.inference.serving.simulation import Served, longest_request
 from dse.inference.serving.step import Step, StepCurve
@@ -59,7 +59,7 @@ def offered_load(
     time_s: StepCurve,
     engines: int = 1,
     per_second: float | None = None,
-    pipeline: Pipeline = ONE_STAGE,
+    pipeline: ServingPipeline = ONE_STAGE,
 ) -> Load:
     """Give `per_second` where the true rate is known. A trace only samples its rate, and has the benefit of doubt."""
     fits = arrivals.prompt_tokens + arrivals.output_tokens <= longest_request(engine, kv_blocks)

@@ -21,7 +21,7 @@ from dse.mapper.evaluate import price_nest
 from dse.mapper.legality import is_legal, no_mapping
 from dse.mapper.mapspace import outermost_nest
 from dse.mapper.milp.objectives import PROVEN_GAP, optimise
-from dse.mapper.milp.solver import Outcome, Solver
+from dse.mapper.milp.solver import Solved, Solver
 from dse.mapper.padding import mappable_einsums, padded_einsums
 from dse.workload.einsum import ROLES, Einsum
 
@@ -36,7 +36,7 @@ def search(
     costs, floor = [], inf
     for index, padded in enumerate(candidates):
         share = budget.share(len(candidates) - index)
-        best, proven = Outcome(None, 0) if share.is_spent else optimise(Solver(padded, machine, share), objective)
+        best, proven = Solved(None, 0) if share.is_spent else optimise(Solver(padded, machine, share), objective)
         floor = min(floor, max(proven, compulsory_floor(padded, machine, objective)))
         if best:
             costs.append(best)

@@ -4,19 +4,19 @@ from math import inf
 from typing import NamedTuple
 
 from dse.mapper.cost import TOLERANCE, Cost, Objective, best_of
-from dse.mapper.milp.solver import ENERGY, TIME, Outcome, Solver, Weights
+from dse.mapper.milp.solver import ENERGY, TIME, Solved, Solver, Weights
 
 PROVEN_GAP = 1e-6  # what the solver's tolerances leave open
 _SLACK = PROVEN_GAP / 10  # the part of that which one step may use
 _TIE_ROOM = 1e-4
 
 
-def optimise(solver: Solver, objective: Objective) -> Outcome:
+def optimise(solver: Solver, objective: Objective) -> Solved:
     """The best nest found, and a floor under the objective. Ties in energy go to the faster nest, and the reverse."""
     if objective == "edp":
         return _least_product(solver)
     best, floor = solver.minimise(ENERGY if objective == "energy" else TIME)
-    return Outcome(best and _break_tie(solver, best, objective), floor)
+    return Solved(best and _break_tie(solver, best, objective), floor)
 
 
 def _break_tie(solver: Solver, best: Cost, objective: Objective) -> Cost:
@@ -40,7 +40,7 @@ class _Corner(NamedTuple):
     nest: Cost
 
 
-def _least_product(solver: Solver) -> Outcome:
+def _least_product(solver: Solver) -> Solved:
     """Energy x time is quasi-concave, so it is least at a corner of the convex hull of all nests.
 
     Weighted sums find the corners, from the two ends of the front inwards. Any corner between two known ones lies in
@@ -48,11 +48,11 @@ def _least_product(solver: Solver) -> Outcome:
     """
     fast, least_s = solver.minimise(TIME)
     if fast is None:
-        return Outcome(None, inf if least_s == inf else 0)
+        return Solved(None, inf if least_s == inf else 0)
     frugal, least_j = solver.minimise(ENERGY)
     best = min(fast, frugal or fast, key=_product)
     if not (frugal and _proves(least_s, TIME, fast) and _proves(least_j, ENERGY, frugal)):
-        return Outcome(best, least_j * least_s)
+        return Solved(best, least_j * least_s)
 
     stretches = [(_Corner(ENERGY, frugal), _Corner(TIME, fast))]
     while stretches:
@@ -64,10 +64,10 @@ def _least_product(solver: Solver) -> Outcome:
         nest, least = solver.minimise(chord)
         best = min(best, nest or best, key=_product)
         if not (nest and _proves(least, chord, nest)):
-            return Outcome(best, floor)
+            return Solved(best, floor)
         if not _proves(chord.of(nest), chord, slower.nest):
             stretches += [(slower, _Corner(chord, nest)), (_Corner(chord, nest), faster)]
-    return Outcome(best, _product(best))
+    return Solved(best, _product(best))
 
 
 def _proves(floor: float, weights: Weights, nest: Cost) -> bool:

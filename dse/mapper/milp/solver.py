@@ -41,7 +41,7 @@ class Weights(NamedTuple):
 ENERGY, TIME = Weights(1, 0), Weights(0, 1)
 
 
-class Outcome(NamedTuple):
+class Solved(NamedTuple):
     best: Cost | None
     floor: float  # no nest has a lower weighted sum; infinite if there is no nest
 
@@ -62,7 +62,7 @@ class Solver:
         self._highs._solver_model.setOptionValue("output_flag", False)
         self._highs._solver_model.cbMipInterrupt.subscribe(self._stop_if_spent)
 
-    def minimise(self, weights: Weights, most_j: float = inf, most_s: float = inf) -> Outcome:
+    def minimise(self, weights: Weights, most_j: float = inf, most_s: float = inf) -> Solved:
         costs = self._costs
         per_energy, per_time = weights.per_j * costs.unit_j, weights.per_s * costs.unit_s
         scale = per_energy + per_time
@@ -73,14 +73,14 @@ class Solver:
         while not self._budget.is_spent and not self._space.program.is_contradictory:
             results = self._solve()
             if results.termination_condition in _NO_NEST:
-                return Outcome(None, inf)
+                return Solved(None, inf)
             floor = max(floor, scale * (results.objective_bound or 0))
             if results.solution_status == SolutionStatus.noSolution:
                 break
             results.solution_loader.load_vars()
             if not self._capacity.rule_out_overflow():
-                return Outcome(evaluate(self._einsum, self._machine, self._space.solved()), floor)
-        return Outcome(None, inf if self._space.program.is_contradictory else floor)
+                return Solved(evaluate(self._einsum, self._machine, self._space.solved()), floor)
+        return Solved(None, inf if self._space.program.is_contradictory else floor)
 
     def _solve(self) -> Any:
         """HiGHS swallows a KeyboardInterrupt, so a Ctrl-C that the caller does not handle waits for the solve's end."""

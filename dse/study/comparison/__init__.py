@@ -21,7 +21,7 @@ from dse.study.comparison.systems import (
     with_one_objective,
     with_one_workload,
 )
-from dse.study.comparison.task import ComparedTask, Outcome
+from dse.study.comparison.task import ComparedTask, SystemOutcome
 from dse.study.comparison.training import TRAINING
 from dse.study.spec import Spec
 from dse.study.tasks import Kind, kind_of
@@ -36,7 +36,7 @@ _TASKS: dict[Kind, ComparedTask[Any]] = {
 _SERVED = {"clients", "arrivals"}
 _ROUNDING = 1e-12
 
-_Outcomes = dict[str, Outcome[Any]]  # by label, of the feasible systems
+_Outcomes = dict[str, SystemOutcome[Any]]  # by label, of the feasible systems
 _Parts = dict[str, dict[str, float]]
 
 
@@ -136,7 +136,7 @@ def _at_one_configuration(task: ComparedTask[Any], specs: Mapping[str, Spec], di
         return {}, str(error)
 
 
-def _gap_s(task: ComparedTask[Any], first: Outcome[Any], other: Outcome[Any]) -> float:
+def _gap_s(task: ComparedTask[Any], first: SystemOutcome[Any], other: SystemOutcome[Any]) -> float:
     return other.metrics[task.time_metric] - first.metrics[task.time_metric]
 
 
@@ -184,7 +184,7 @@ def _entry(
     return Entry(label, None, outcome.plan, outcome.metrics | gap, parts_s, kept)
 
 
-def _reasons(outcomes: Iterable[Outcome[Any]], aspects: Sequence[str]) -> tuple[str, ...]:
+def _reasons(outcomes: Iterable[SystemOutcome[Any]], aspects: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(why for each in outcomes for name in aspects for why in each.unbacked.get(name, ())))
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from dse.hardware.running import running
 from dse.spec.errors import InfeasibleError
+from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
-from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, pinned_precisions, with_changed
+from dse.study.comparison.task import ComparedTask, SystemOutcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
 from dse.study.infer.forward import ForwardResult, loss_of, run_forward
 from dse.study.map.result import MapResult
 from dse.study.map.task import map_workload
-from dse.study.result import as_run, precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName, nearest_precision
 
@@ -30,7 +30,7 @@ def _mapped(spec: Spec, precision: PrecisionName) -> MapResult | ForwardResult:
     return (map_workload if spec.task == "map" else run_forward)(with_changed(spec, workload=workload, plan=plan))
 
 
-def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
+def _outcome(spec: Spec, wanted: PrecisionName) -> SystemOutcome[PrecisionName]:
     result = _mapped(spec, wanted)
     precision = result.precision
     graph = as_run(spec.workload.graph, running(spec.silicon, spec.software, precision))
@@ -40,7 +40,7 @@ def _outcome(spec: Spec, wanted: PrecisionName) -> Outcome[PrecisionName]:
     unbacked |= {metric: (ENERGY,) for metric in ("energy_j", "sample_energy_j") if metric in result.metrics}
     unbacked |= {metric: reasons for metric, reasons in stated.items() if reasons}
     metrics = {"samples_per_s": spec.workload.batch / result.metrics["time_s"]} | result.metrics
-    return Outcome(precision, {"precision": precision}, metrics, unbacked, result.warnings)
+    return SystemOutcome(precision, {"precision": precision}, metrics, unbacked, result.warnings)
 
 
 def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
@@ -50,7 +50,7 @@ def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
     return inference_precisions(spec)
 
 
-def _best(spec: Spec) -> Outcome[PrecisionName]:
+def _best(spec: Spec) -> SystemOutcome[PrecisionName]:
     outcomes, errors = [], []
     for precision in _precisions(spec):
         try:
@@ -62,7 +62,7 @@ def _best(spec: Spec) -> Outcome[PrecisionName]:
     return min(outcomes, key=lambda outcome: loss_of(outcome.metrics, spec.objective(spec.task)))
 
 
-def _identical(specs: Sequence[Spec]) -> list[Outcome[PrecisionName]]:
+def _identical(specs: Sequence[Spec]) -> list[SystemOutcome[PrecisionName]]:
     allowed = [
         set(precisions_on_chip(spec.silicon.chip, pinned_precisions(spec))[0] or spec.silicon.chip.compute)
         for spec in specs

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dse.inference.serving.plan import ServingPins, ServingPlan
+from dse.inference.serving.plan import PlanSection, ServingPlan
 from dse.inference.serving.search import sweeps
 from dse.spec.errors import InfeasibleError
 from dse.study.comparison.evidence import ENERGY, cost_doubts, unbacked_aspects
-from dse.study.comparison.task import ComparedTask, Outcome, inference_precisions, shared_precisions, with_changed
-from dse.study.infer.clients import kernel_kinds, pins_of, server_of
+from dse.study.comparison.task import ComparedTask, SystemOutcome, inference_precisions, shared_precisions, with_changed
+from dse.study.infer.serving import kernel_kinds, pins_of, server_of
 from dse.study.infer.serving_result import ServingResult
 from dse.study.infer.task import infer_workload
 from dse.study.spec import Spec
@@ -30,7 +30,7 @@ def _sizes(spec: Spec) -> dict[str, Any]:
     return {"devices": spec.system.devices} | {key: value for key, value in stated.items() if value}
 
 
-def _served(spec: Spec, pins: ServingPins) -> ServingResult:
+def _served(spec: Spec, pins: PlanSection) -> ServingResult:
     result = infer_workload(with_changed(spec, plan=pins))
     assert isinstance(result, ServingResult)
     return result
@@ -40,7 +40,7 @@ def _metrics(result: ServingResult) -> dict[str, float]:
     return result.metrics | {"token_time_s": 1 / result.metrics["tokens_per_s"]}
 
 
-def _outcome(spec: Spec, pins: ServingPins) -> Outcome[ServingPlan]:
+def _outcome(spec: Spec, pins: PlanSection) -> SystemOutcome[ServingPlan]:
     result = _served(spec, pins)
     metrics = _metrics(result)
     if result.overloaded:
@@ -53,28 +53,28 @@ def _outcome(spec: Spec, pins: ServingPins) -> Outcome[ServingPlan]:
         unbacked["e2e_s"] = (_SIMULATED,)
     unbacked |= {"token_cost_usd": cost_doubts(spec), "token_energy_j": (ENERGY,), "price_usd": cost_doubts(spec)}
     del metrics["area_mm2"]  # one chip's
-    return Outcome(result.plan, result.plan.to_dict(), metrics, unbacked, result.warnings)
+    return SystemOutcome(result.plan, result.plan.to_dict(), metrics, unbacked, result.warnings)
 
 
-def _best(spec: Spec) -> Outcome[ServingPlan]:
+def _best(spec: Spec) -> SystemOutcome[ServingPlan]:
     return _outcome(spec, spec.sections.plan.model_copy(update={"precision": inference_precisions(spec)}))
 
 
-def _pinned(plan: ServingPlan) -> ServingPins:
-    return ServingPins.model_validate(plan.to_dict())
+def _pinned(plan: ServingPlan) -> PlanSection:
+    return PlanSection.model_validate(plan.to_dict())
 
 
-def _shared_pins(specs: Sequence[Spec]) -> ServingPins:
+def _shared_pins(specs: Sequence[Spec]) -> PlanSection:
     shared: dict[str, Any] = {"precision": shared_precisions(specs, inference_precisions)}
     for key in ("dp", "tp", "pp", "kv_precision", "concurrency"):
         if given := [set(own) for spec in specs if (own := getattr(spec.sections.plan, key))]:
             shared[key] = tuple(sorted(set.intersection(*given)))
             if not shared[key]:
                 raise InfeasibleError(f"the systems allow no common `plan.{key}`")
-    return ServingPins().model_copy(update=shared)
+    return PlanSection().model_copy(update=shared)
 
 
-def _steady_plans(specs: Sequence[Spec], pins: ServingPins) -> Iterator[tuple[float, ServingPlan]]:
+def _steady_plans(specs: Sequence[Spec], pins: PlanSection) -> Iterator[tuple[float, ServingPlan]]:
     """For each layout that all have room for: its best plan within the limits, after the sum of log throughputs."""
     model, requests = specs[0].workload, specs[0].sections.requests
     assert isinstance(model, Transformer)
@@ -94,14 +94,14 @@ def _steady_plans(specs: Sequence[Spec], pins: ServingPins) -> Iterator[tuple[fl
             yield float(scores.max()), replace(alike[0].best.plan, concurrency=int(counts[scores.argmax()]))
 
 
-def _identical_for_clients(specs: Sequence[Spec]) -> list[Outcome[ServingPlan]]:
+def _identical_for_clients(specs: Sequence[Spec]) -> list[SystemOutcome[ServingPlan]]:
     if not (scored := list(_steady_plans(specs, _shared_pins(specs)))):
         raise InfeasibleError("no plan fits in all the systems' memories and keeps to the limits on latency in all")
     _, plan = max(scored, key=lambda each: (each[0], repr(each[1])))
     return [_outcome(spec, _pinned(plan)) for spec in specs]
 
 
-def _identical_for_arrivals(specs: Sequence[Spec]) -> list[Outcome[ServingPlan]]:
+def _identical_for_arrivals(specs: Sequence[Spec]) -> list[SystemOutcome[ServingPlan]]:
     pins, plans, trials = _shared_pins(specs), set(), []
     for spec in specs:
         with suppress(InfeasibleError):

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from dse.spec.errors import InfeasibleError
 from dse.spec.paths import place_at
-from dse.study.result import precisions_on_chip
+from dse.study.as_run import precisions_on_chip
 from dse.study.spec import Spec
 from dse.workload.precision import WORD_BYTES, PrecisionName, nearest_precision
 
@@ -14,7 +14,7 @@ Choice = TypeVar("Choice")  # what a system is free to choose, such as a plan
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Choice]):
+class SystemOutcome(Generic[Choice]):
     choice: Choice
     plan: dict[str, Any]  # the choice, as it is shown
     metrics: dict[str, float]
@@ -27,8 +27,8 @@ class ComparedTask(Generic[Choice]):
     time_metric: str
     shares_devices: bool  # whether the number of devices bears on it
     sizes: Callable[[Spec], dict[str, Any]]  # of the work, for the reader
-    best: Callable[[Spec], Outcome[Choice]]  # these two raise `InfeasibleError`
-    identical: Callable[[Sequence[Spec]], list[Outcome[Choice]]]
+    best: Callable[[Spec], SystemOutcome[Choice]]  # these two raise `InfeasibleError`
+    identical: Callable[[Sequence[Spec]], list[SystemOutcome[Choice]]]
     rule: str  # by which `identical` chooses
     time_s: Callable[[Spec, Choice], float]  # whether or not it fits, at the chip's nearest precision
 

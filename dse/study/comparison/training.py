@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dse.spec.errors import InfeasibleError
+from dse.study.as_run import precisions_on_chip
 from dse.study.collective.task import network_of
 from dse.study.comparison.evidence import ENERGY, cost_doubts, unbacked_aspects
-from dse.study.comparison.task import ComparedTask, Outcome, pinned_precisions, shared_precisions, with_changed
+from dse.study.comparison.task import ComparedTask, SystemOutcome, pinned_precisions, shared_precisions, with_changed
 from dse.study.coverage import kernel_kind
-from dse.study.result import precisions_on_chip
 from dse.study.spec import Spec
-from dse.study.train.task import job_of, train_workload
+from dse.study.train.task import job_of, setup_of, train_workload
 from dse.training.candidates import Fitting, fitting_plans
 from dse.training.finalists import best_plans
 from dse.training.memory import peak_memory_bytes
@@ -72,7 +72,7 @@ def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
     return tuple(wanted)
 
 
-def _outcome(spec: Spec, pins: Pins, advises: bool = True) -> Outcome[Plan]:
+def _outcome(spec: Spec, pins: Pins, advises: bool = True) -> SystemOutcome[Plan]:
     result = train_workload(with_changed(spec, plan=pins), 1, advises)
     workload, found, devices = spec.workload, result.metrics, spec.system.devices
     tokens = workload.graph.tokens_per_sample
@@ -87,13 +87,13 @@ def _outcome(spec: Spec, pins: Pins, advises: bool = True) -> Outcome[Plan]:
         f"{unit}_energy_j": found["energy_j"] / trained,
         **{name: found[name] for name in _OF_THE_RUN},
     }
-    ops = (layer.op for block in result._setup.job.graph.blocks for layer in block.layers)
+    ops = (layer.op for block in setup_of(result).job.graph.blocks for layer in block.layers)
     unbacked = unbacked_aspects(spec, {kernel_kind(op, result.plan.precision) for op in ops}, "training", talks=True)
     unbacked |= {f"{unit}_cost_usd": cost_doubts(spec), f"{unit}_energy_j": (ENERGY,), "price_usd": cost_doubts(spec)}
-    return Outcome(result.plan, result.plan.to_dict(), metrics, unbacked, result.warnings)
+    return SystemOutcome(result.plan, result.plan.to_dict(), metrics, unbacked, result.warnings)
 
 
-def _best(spec: Spec) -> Outcome[Plan]:
+def _best(spec: Spec) -> SystemOutcome[Plan]:
     return _outcome(spec, spec.sections.plan.model_copy(update={"precision": _precisions(spec)}))
 
 
@@ -138,7 +138,7 @@ def _nominees(runners: Sequence[_Runner], pins: Pins) -> Iterator[Plan]:
             yield from fastest_plans(fitting, runner.platform, NOMINATED).plans
 
 
-def _identical(specs: Sequence[Spec]) -> list[Outcome[Plan]]:
+def _identical(specs: Sequence[Spec]) -> list[SystemOutcome[Plan]]:
     pins = _shared_pins(specs)
     runners = [_Runner.of(spec, pins.precision[0], pins.stages != "even") for spec in specs]
     if plans := list(dict.fromkeys(_nominees(runners, pins))):

@@ -10,7 +10,7 @@ import numpy as np
 
 from dse.hardware.engine import Engine
 from dse.inference.serving.arrivals import Arrivals, poisson_arrivals
-from dse.inference.serving.plan import ServingPins, ServingPlan
+from dse.inference.serving.plan import PlanSection, ServingPlan
 from dse.inference.serving.requests import Requests
 from dse.inference.serving.search import Sweep, sweeps
 from dse.inference.serving.simulation import Served, simulate
@@ -18,7 +18,7 @@ from dse.inference.serving.summary import Load, latencies_s, latency_metrics, of
 from dse.inference.serving.trace import Trace, read_trace
 from dse.spec.errors import InfeasibleError
 from dse.spec.units import format_quantity
-from dse.study.infer.clients import beyond_limits, pins_of, server_of, serving_result
+from dse.study.infer.serving import beyond_limits, pins_of, server_of, serving_result
 from dse.study.infer.serving_result import ServingResult
 from dse.study.sections.trace_paths import file_version
 from dse.study.spec import Spec
@@ -134,7 +134,7 @@ def _read_once(path: Path, _version: object) -> Trace:
     return read_trace(path)
 
 
-def _ranked(spec: Spec, model: Transformer, pins: ServingPins, trace: Trace | None) -> list[Sweep]:
+def _ranked(spec: Spec, model: Transformer, pins: PlanSection, trace: Trace | None) -> list[Sweep]:
     """Of a trace, by its mean lengths; those that hold its longest request come first."""
     requests, free = spec.sections.requests, pins.model_copy(update={"concurrency": ()})
     if trace is None:

@@ -11,15 +11,18 @@ from dse.hardware.system import System
 from dse.inference.forward import EPILOGUE, Program, Timing, Work, forward_machine, program_of, timed, work_of
 from dse.mapper import Objective, prepare
 from dse.mapper.budget import Budget
+from dse.mapper.cost import summed
 from dse.mapper.describe import mapping_data
 from dse.spec.errors import InfeasibleError
 from dse.spec.units import format_quantity
+from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
 from dse.study.infer.forward_warnings import forward_warnings
-from dse.study.map.layer_search import Layer, best_mappings
+from dse.study.map.layer_search import SoughtLayer, best_mappings
+from dse.study.map.result import LayerFigures
 from dse.study.map.task import milp_warnings, proof_warnings
-from dse.study.result import Result, as_run, precisions_on_chip, system_metrics
+from dse.study.result import Result, system_metrics
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName
 
@@ -32,17 +35,9 @@ LAUNCH, COPIES = (
 
 
 @dataclass(frozen=True)
-class ForwardLayer:
-    """A kernel that runs `count` times, named by its first layer. Its figures are totals over those runs."""
+class ForwardLayer(LayerFigures):
+    """A kernel, named by its first layer."""
 
-    name: str
-    shape: str
-    count: int
-    macs: int
-    time_s: float
-    energy_j: float
-    utilisation: float  # of the chip's peak MAC rate
-    bottleneck: str
     fused: tuple[str, ...]  # the later layers that it also computes
     on_chip: tuple[str, ...]  # its tensors that, in most runs, never meet the outermost level
     optimal: bool  # its mapping, for the layer alone
@@ -114,7 +109,8 @@ def _run_at(spec: Spec, precision: PrecisionName, budget: Budget | None) -> Forw
     _check_room(spec, memory_bytes)
 
     sought = [
-        Layer(kernel.steps[0].name, 1, each.op) for kernel, each in zip(program.kernels, program.layers, strict=True)
+        SoughtLayer(kernel.steps[0].name, 1, each.op)
+        for kernel, each in zip(program.kernels, program.layers, strict=True)
     ]
     prepare(machine)  # compiling neither counts against the limit nor waits for Ctrl-C
     limited, keep = Budget(options.time_limit, within=budget), software.forward.keeps_on_chip
@@ -124,8 +120,8 @@ def _run_at(spec: Spec, precision: PrecisionName, budget: Budget | None) -> Forw
     layers = _layers(program, work, timed(work, software, on_gpu=bool(machine.generation)), machine)
 
     parts = {
-        "time_s": _summed([layer.time_parts_s for layer in layers]),
-        "energy_j": _summed([layer.energy_parts_j for layer in layers]),
+        "time_s": summed([layer.time_parts_s for layer in layers]),
+        "energy_j": summed([layer.energy_parts_j for layer in layers]),
         "peak_memory_bytes": memory_bytes,
     }
     totals, macs = {name: sum(shares.values()) for name, shares in parts.items()}, sum(each.macs for each in layers)
@@ -146,7 +142,7 @@ def _run_at(spec: Spec, precision: PrecisionName, budget: Budget | None) -> Forw
         batch=workload.batch,
         sustained_clock_hz=sustained_clock_hz(spec, precision),
         resident_weight_bytes=work.resident_weight_bytes,
-        traffic_bytes=_summed([{level.name: 0 for level in machine.levels}, *(each.traffic_bytes for each in layers)]),
+        traffic_bytes=summed([{level.name: 0 for level in machine.levels}, *(each.traffic_bytes for each in layers)]),
         layers=tuple(layers),
     )
 
@@ -183,9 +179,9 @@ def _layer(
             passes = float(timing.passes[kind])
             energies_j.append({part: passes * joules for part, joules in cost.energies_j.items() if part != "static"})
             traffic_bytes.append({level: passes * size for level, size in cost.traffic_bytes.items()})
-    time_parts_s = {part: seconds for part, seconds in _summed(times_s).items() if seconds}
+    time_parts_s = {part: seconds for part, seconds in summed(times_s).items() if seconds}
     time_s, cost = sum(time_parts_s.values()), work.layers[indices[0]].cost
-    energy_parts_j = _summed(energies_j) | {"static": machine.static_w * time_s}
+    energy_parts_j = summed(energies_j) | {"static": machine.static_w * time_s}
     ((on_chip, _),) = Counter(work.layers[index].on_chip for index in indices).most_common(1)
     macs = sum(program.layers[index].op.macs for index in indices)
     return ForwardLayer(
@@ -204,14 +200,6 @@ def _layer(
         why_unproven=cost.why_unproven,
         time_parts_s=time_parts_s,
         energy_parts_j=energy_parts_j,
-        traffic_bytes=_summed(traffic_bytes),
+        traffic_bytes=summed(traffic_bytes),
         mapping=mapping_data(cost.mapping, machine),
     )
-
-
-def _summed(parts: Sequence[dict[str, float]]) -> dict[str, float]:
-    sums: dict[str, float] = {}
-    for each in parts:
-        for name, value in each.items():
-            sums[name] = sums.get(name, 0) + value
-    return sums

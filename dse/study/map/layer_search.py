@@ -16,14 +16,14 @@ from dse.workload.graph import Op
 ROUNDS = 2
 
 
-class Layer(NamedTuple):
+class SoughtLayer(NamedTuple):
     name: str
     runs: int
     op: Op
 
 
 def best_mappings(
-    layers: Sequence[Layer], machine: Machine, objective: Objective, options: MappingOptions, budget: Budget
+    layers: Sequence[SoughtLayer], machine: Machine, objective: Objective, options: MappingOptions, budget: Budget
 ) -> dict[Op, Cost]:
     """Shapes share the time that is left equally. Those that ran out then get what the others did not use."""
     costs: dict[Op, Cost] = {}
@@ -43,7 +43,9 @@ def best_mappings(
     return costs
 
 
-def fronts_of(layers: Sequence[Layer], machine: Machine, options: MappingOptions, budget: Budget) -> dict[Op, Front]:
+def fronts_of(
+    layers: Sequence[SoughtLayer], machine: Machine, options: MappingOptions, budget: Budget
+) -> dict[Op, Front]:
     """Layers that the time does not reach are left out."""
     fronts, pending = {}, _distinct(layers)
     for index, layer in enumerate(pending):
@@ -54,16 +56,16 @@ def fronts_of(layers: Sequence[Layer], machine: Machine, options: MappingOptions
     return fronts
 
 
-def _distinct(layers: Sequence[Layer]) -> list[Layer]:
+def _distinct(layers: Sequence[SoughtLayer]) -> list[SoughtLayer]:
     """The first layer of each shape, and before them all the vector operations, which take no search."""
-    first: dict[Op, Layer] = {}
+    first: dict[Op, SoughtLayer] = {}
     for layer in layers:
         first.setdefault(layer.op, layer)
     return sorted(first.values(), key=lambda layer: isinstance(layer.op, Einsum))
 
 
 @contextmanager
-def _blaming(layer: Layer) -> Iterator[None]:
+def _blaming(layer: SoughtLayer) -> Iterator[None]:
     try:
         yield
     except (InfeasibleError, NoneFoundError) as error:

@@ -8,6 +8,7 @@ from dse.hardware.machine import Machine
 from dse.hardware.silicon import Silicon
 from dse.mapper import Cost, Front, Objective
 from dse.mapper.compulsory import compulsory_bytes
+from dse.mapper.cost import summed
 from dse.mapper.describe import access_rows, mapping_data, mapping_text, mapspace_text
 from dse.spec.tree import fold
 from dse.study.result import Result
@@ -22,7 +23,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class MappedLayer:
+class LayerFigures:
     """A layer that runs `count` times. Its figures are totals over those runs."""
 
     name: str
@@ -33,6 +34,10 @@ class MappedLayer:
     energy_j: float
     utilisation: float  # of the chip's peak MAC rate
     bottleneck: str
+
+
+@dataclass(frozen=True)
+class MappedLayer(LayerFigures):
     optimal: bool
     gap: float | None  # no mapping in the mapspace is better by more than this share; None where it was given
     compulsory_bytes: float  # the outermost level's traffic if every word moved once
@@ -140,17 +145,9 @@ def totals(layers: Sequence[MappedLayer]) -> dict[str, float]:
     }
 
 
-def time_parts(layers: Sequence[MappedLayer]) -> dict[str, float]:
-    """By the resource that limits each layer."""
-    times_s: dict[str, float] = {}
-    for layer in layers:
-        times_s[layer.bottleneck] = times_s.get(layer.bottleneck, 0) + layer.time_s
-    return times_s
-
-
-def energy_parts(layers: Sequence[MappedLayer]) -> dict[str, float]:
-    energies_j: dict[str, float] = {}
-    for layer in layers:
-        for part, joules in layer.energy_parts_j.items():
-            energies_j[part] = energies_j.get(part, 0) + joules
-    return energies_j
+def parts_of(layers: Sequence[MappedLayer]) -> dict[str, dict[str, float]]:
+    """Time goes by the resource that limits each layer."""
+    return {
+        "time_s": summed({layer.bottleneck: layer.time_s} for layer in layers),
+        "energy_j": summed(layer.energy_parts_j for layer in layers),
+    }

@@ -14,11 +14,12 @@ from dse.spec.errors import InfeasibleError, SpecError, suggest
 from dse.spec.model import FieldError
 from dse.spec.tree import fold
 from dse.spec.units import format_quantity
+from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
-from dse.study.map.layer_search import Layer, best_mappings, fronts_of
-from dse.study.map.result import MappedLayer, MapResult, energy_parts, level_prices, mapped_layer, time_parts, totals
-from dse.study.result import as_run, precisions_on_chip, system_metrics
+from dse.study.map.layer_search import SoughtLayer, best_mappings, fronts_of
+from dse.study.map.result import MappedLayer, MapResult, level_prices, mapped_layer, parts_of, totals
+from dse.study.result import system_metrics
 from dse.study.sections.mapping import MappingOptions
 from dse.study.spec import Spec
 from dse.workload.einsum import ROLES, Einsum
@@ -49,7 +50,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
     (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.inference_precision,))
     machine = running(spec.silicon, spec.software, precision)
     every = [
-        Layer(
+        SoughtLayer(
             layer.name if layer.name == block.name else f"{block.name}.{layer.name}",
             block.repeat,
             layer.op.batched(workload.batch),
@@ -80,7 +81,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
     warnings += chip_warnings(spec, (layer.op for layer in layers), precision)
     return MapResult(
         metrics=metrics | system_metrics(System(spec.silicon)),
-        parts={"time_s": time_parts(mapped), "energy_j": energy_parts(mapped)},
+        parts=parts_of(mapped),
         warnings=tuple(warnings),
         objective=objective,
         precision=precision,
@@ -91,7 +92,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
     )
 
 
-def _find(layers: Sequence[Layer], name: str) -> Layer:
+def _find(layers: Sequence[SoughtLayer], name: str) -> SoughtLayer:
     """By its full name, or by its last part where no other layer has that."""
     exact = [layer for layer in layers if fold(layer.name) == fold(name)]
     alike = exact or [layer for layer in layers if fold(layer.name.rpartition(".")[2]) == fold(name)]
@@ -101,7 +102,7 @@ def _find(layers: Sequence[Layer], name: str) -> Layer:
     return alike[0]
 
 
-def _price_given(spec: Spec, layers: Sequence[Layer], machine: Machine) -> dict[str, Cost]:
+def _price_given(spec: Spec, layers: Sequence[SoughtLayer], machine: Machine) -> dict[str, Cost]:
     costs = {}
     for index, given in enumerate(spec.sections.mapping.layers):
         path = "mapping", "layers", index
@@ -121,7 +122,7 @@ def _price_given(spec: Spec, layers: Sequence[Layer], machine: Machine) -> dict[
     return costs
 
 
-def _check_room(layer: Layer, machine: Machine) -> None:
+def _check_room(layer: SoughtLayer, machine: Machine) -> None:
     outer, op = machine.levels[0], layer.op
     if isinstance(op, Einsum):
         parts = {role: op.words(role) * machine.bytes_of(role) for role in ROLES}
@@ -142,7 +143,7 @@ def _padded(op: Op, cost: Cost) -> Op:
     return op
 
 
-def _padding_warnings(layers: Sequence[Layer], given: dict[str, Cost]) -> list[str]:
+def _padding_warnings(layers: Sequence[SoughtLayer], given: dict[str, Cost]) -> list[str]:
     """A mapping made for a larger layer is legal for a smaller one, but hardly what was meant."""
     wasteful = {
         name: padded
@@ -155,7 +156,7 @@ def _padding_warnings(layers: Sequence[Layer], given: dict[str, Cost]) -> list[s
     ]
 
 
-def milp_warnings(layers: Sequence[Layer], machine: Machine, options: MappingOptions) -> list[str]:
+def milp_warnings(layers: Sequence[SoughtLayer], machine: Machine, options: MappingOptions) -> list[str]:
     products = [(name, op) for name, _, op in layers if options.method == "milp" and isinstance(op, Einsum)]
     reasons = {name: reason for name, op in products if (reason := why_not_milp(op, machine, options.padding))}
     return [

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, TypeAdapter
 
-from dse.inference.serving.plan import ServingPins
+from dse.inference.serving.plan import PlanSection
 from dse.inference.serving.requests import Requests
 from dse.spec.errors import closest, suggest
 from dse.spec.fields import MAX_COUNT, AnyCase, Name
@@ -40,7 +40,7 @@ class Item(SpecModel):
     name: Name
     task: TaskName | None = None
     weight: Annotated[float, Field(ge=0, le=MAX_COUNT, strict=True)] = 1
-    plan: ServingPins = ServingPins()
+    plan: PlanSection = PlanSection()
     requests: Requests = Requests()
     mapping: MappingOptions = MappingOptions()
     software: Any = Field(None, description="checked with the rest of the spec, as it may only change the spec's")

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from dse.network.algorithms import Kind
 from dse.spec.model import FieldError
 from dse.spec.units import format_quantity
+from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.collective.task import network_of, network_warnings
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
-from dse.study.result import Result, as_run, precisions_on_chip, system_metrics
+from dse.study.result import Result, system_metrics
 from dse.study.spec import Spec
 from dse.study.train.warnings import plan_warnings
 from dse.training.candidates import fitting_plans
@@ -68,6 +69,11 @@ class TrainResult(Result):
             "tier_sizes": self.tier_sizes,
             "sustained_clock_hz": self.sustained_clock_hz,
         }
+
+
+def setup_of(result: TrainResult) -> Setup:
+    """A function, as a result's attributes are public names."""
+    return result._setup
 
 
 def _plan_metrics(scored: ScoredPlan) -> dict[str, float]:

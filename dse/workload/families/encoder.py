@@ -63,9 +63,9 @@ class Encoder(Workload):
         return block
 
     def _attention(self, block: BlockBuilder, tokens: int, rotary: bool, causal: bool) -> None:
-        kv_heads, size = self.kv_heads or self.heads, self._head_width
+        kv_heads, size = self.kv_heads or self.heads, self.head_width
         qkv = linear(n=tokens, k=(self.heads + 2 * kv_heads) * size, c=self.hidden)
-        values = block.product("qkv", qkv, bias=self._qkv_has_bias)
+        values = block.product("qkv", qkv, bias=self.qkv_has_bias)
         compared_words = tokens * (self.heads + kv_heads) * size
         if self.qk_norm:
             block.add(
@@ -85,25 +85,25 @@ class Encoder(Workload):
         )
 
     def _mlp(self, block: BlockBuilder, tokens: int, source: str, width: int | None = None) -> None:
-        width, bias = width or self._mlp_width, self._mlp_has_bias
+        width, bias = width or self.mlp_width, self.mlp_has_bias
         block.product("mlp_up", linear(n=tokens, k=width * (1 + self.gated_mlp), c=self.hidden), source, bias=bias)
         block.add("activation", elementwise(self._activation, tokens * width))
         block.product("mlp_down", linear(n=tokens, k=self.hidden, c=width), bias=bias)
 
     @property
-    def _head_width(self) -> int:
+    def head_width(self) -> int:
         return self.head_dim or self.hidden // self.heads
 
     @property
-    def _qkv_has_bias(self) -> bool:
+    def qkv_has_bias(self) -> bool:
         return self.bias if self.qkv_bias is None else self.qkv_bias
 
     @property
-    def _mlp_width(self) -> int:
+    def mlp_width(self) -> int:
         return self.ffn_hidden or 4 * self.hidden
 
     @property
-    def _mlp_has_bias(self) -> bool:
+    def mlp_has_bias(self) -> bool:
         return self.bias if self.mlp_bias is None else self.mlp_bias
 
     @property

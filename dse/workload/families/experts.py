@@ -52,7 +52,7 @@ class MixtureOfExperts(Encoder):
         return self._layer("dense_layer", tokens, rotary, causal, self._dense).build(self.dense_layers), mixed
 
     def _dense(self, block: BlockBuilder, tokens: int, source: str) -> None:
-        width = self.dense_ffn_hidden or (self.top_k + self.shared_experts) * self._mlp_width
+        width = self.dense_ffn_hidden or (self.top_k + self.shared_experts) * self.mlp_width
         self._mlp(block, tokens, source, width)
 
     def _mixture(self, block: BlockBuilder, tokens: int, source: str) -> None:
@@ -63,15 +63,15 @@ class MixtureOfExperts(Encoder):
         self._routed_experts(block, tokens * self.top_k)
         routed = block.add("combine", VectorOp("mul", sent_words, sent_words, words), block.last, gates)
         if self.shared_experts:
-            self._mlp(block, tokens, source, self.shared_experts * self._mlp_width)
+            self._mlp(block, tokens, source, self.shared_experts * self.mlp_width)
             block.vector("shared_sum", "add", block.last, routed)
 
     def _routed_experts(self, block: BlockBuilder, sent_rows: int) -> None:
         """The rows are spread evenly. An expert that gets none does not run, but its parameters count."""
-        busy, rows, width = min(self.experts, sent_rows), -(-sent_rows // self.experts), self._mlp_width
+        busy, rows, width = min(self.experts, sent_rows), -(-sent_rows // self.experts), self.mlp_width
 
         def product(name: str, k: int, c: int) -> None:
-            parameters = self.experts * k * (c + self._mlp_has_bias)
+            parameters = self.experts * k * (c + self.mlp_has_bias)
             block.add(name, linear(g=busy, n=rows, k=k, c=c), parameters=parameters, routed=True)
 
         product("expert_up", k=width * (1 + self.gated_mlp), c=self.hidden)

@@ -33,8 +33,8 @@ class LatentAttention(Encoder):
             return self
         if self.rotary_dim is None:
             raise FieldError("rotary_dim", problem="missing; with `kv_rank`, give the part of head_dim that is rotated")
-        if self.rotary_dim >= self._head_width:
-            problem = f"must be less than head_dim = {self._head_width}, of which it is a part"
+        if self.rotary_dim >= self.head_width:
+            problem = f"must be less than head_dim = {self.head_width}, of which it is a part"
             raise FieldMismatchError("rotary_dim", problem=problem)
         if self.kv_heads not in (None, self.heads):
             raise FieldMismatchError("kv_heads", problem="with `kv_rank` each head has its own keys; set it to `null`")
@@ -45,12 +45,12 @@ class LatentAttention(Encoder):
     def _attention(self, block: BlockBuilder, tokens: int, rotary: bool, causal: bool) -> None:
         if self.kv_rank is None or self.rotary_dim is None:
             return super()._attention(block, tokens, rotary, causal)
-        source, heads, size, rotated = block.last, self.heads, self._head_width, self.rotary_dim
+        source, heads, size, rotated = block.last, self.heads, self.head_width, self.rotary_dim
         value_dim = self.value_dim or size - rotated
 
         def narrow(name: str, rank: int, beside: int = 0) -> None:
             down = linear(n=tokens, k=rank + beside, c=self.hidden)
-            block.product(f"{name}_down", down, source, bias=self._qkv_has_bias, replicated=True)
+            block.product(f"{name}_down", down, source, bias=self.qkv_has_bias, replicated=True)
             norm = elementwise(self.norm, tokens * rank, rank)
             block.add(f"{name}_norm", norm, parameters=self._norm_parameters(rank))
 
