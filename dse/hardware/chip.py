@@ -47,9 +47,11 @@ def _all_or_none(value: object) -> object:
 
 
 class Fanout(SpecModel):
-    x: Annotated[Count, Field(le=2**20)] = 1
-    y: Annotated[Count, Field(le=2**20)] = 1
-    multicast: Annotated[Roles, BeforeValidator(_all_or_none)] = Field(OPERANDS, description="true, false or a list")
+    x: Annotated[Count, Field(le=2**20)] = Field(1, description="children along the first axis")
+    y: Annotated[Count, Field(le=2**20)] = Field(1, description="children along the second axis")
+    multicast: Annotated[Roles, BeforeValidator(_all_or_none)] = Field(
+        OPERANDS, description="the operands for which one read serves all the children that need the word"
+    )
     reduction: bool = Field(True, description="whether children's partial sums are added on their way up")
     systolic: Tensor | None = Field(None, description="the tensor that stays in the cells of a systolic array")
 
@@ -67,21 +69,31 @@ class Fanout(SpecModel):
 class Level(SpecModel):
     """Size, bandwidths and area are those of one instance. A bandwidth that is left out sets no limit."""
 
-    name: Name
-    kind: Annotated[Literal["dram", "gddr", "hbm", "sram"], AnyCase] = "sram"
-    size: Bytes | None = None
-    bandwidth: PortBandwidth | None = Field(None, description="reads and writes together")
-    read_bandwidth: PortBandwidth | None = None
-    write_bandwidth: PortBandwidth | None = None
+    name: Name = Field(description="in paths and results")
+    kind: Annotated[Literal["dram", "gddr", "hbm", "sram"], AnyCase] = Field(
+        "sram", description="the first level is `dram` unless given, or `hbm` if so named"
+    )
+    size: Bytes | None = Field(
+        None, description="of one instance; only `dram`, and a level that keeps nothing, may go without"
+    )
+    bandwidth: PortBandwidth | None = Field(
+        None, description="of one instance, reads and writes together; unlimited unless given"
+    )
+    read_bandwidth: PortBandwidth | None = Field(None, description="of one instance; unlimited unless given")
+    write_bandwidth: PortBandwidth | None = Field(None, description="of one instance; unlimited unless given")
     buffering: Annotated[Ratio, Field(ge=1)] = Field(1, description="copies of each tile: 2 for double buffering")
-    keeps: Annotated[Roles | None, unless("auto")] = ROLES
+    keeps: Annotated[Roles | None, unless("auto")] = Field(
+        ROLES, description="the tensors that it holds; `auto` is searched"
+    )
     may_keep: Roles = Field((), description="tensors that the search may keep here or pass by")
-    dataflow: DataflowSpec = DataflowSpec()
-    fanout: Annotated[Fanout, shorthand(lambda count: {"x": count})] = Fanout()
-    read_energy: JoulesPerByte | None = None
+    dataflow: DataflowSpec = Field(DataflowSpec(), description="the loops that it can run; any unless given")
+    fanout: Annotated[Fanout, shorthand(lambda count: {"x": count})] = Field(
+        Fanout(), description="instances of the next level, or compute units below the last"
+    )
+    read_energy: JoulesPerByte | None = Field(None, description="estimated unless given")
     write_energy: JoulesPerByte | None = Field(None, description="the read energy unless given")
     update_energy: JoulesPerByte | None = Field(None, description="the write energy unless given")
-    area: Area | None = None
+    area: Area | None = Field(None, description="of one instance; estimated unless given")
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -122,29 +134,41 @@ class NodeLinks(SpecModel):
     """How such chips are usually joined within a node."""
 
     bandwidth: BytesPerSecond = Field(description="of each chip, one way")
-    topology: Annotated[Literal["switch", "fully_connected"], AnyCase] = "switch"
+    topology: Annotated[Literal["switch", "fully_connected"], AnyCase] = Field("switch", description="within the node")
 
 
 class Chip(SpecModel):
-    name: str = "chip"
+    name: str = Field("chip", description="shown with results")
     notes: tuple[str, ...] = Field((), description="what the description leaves out or assumes; shown with results")
-    execution: Annotated[Literal["loops", "waves"], AnyCase] = "loops"
+    execution: Annotated[Literal["loops", "waves"], AnyCase] = Field(
+        "loops", description="`loops` for the loop-nest search, `waves` for GPU kernels"
+    )
     generation: Generation | None = Field(None, description="the kernels of a chip that runs in waves")
-    process: Annotated[Process, Field(ge=1, le=250)]
-    clock: Hertz
-    levels: tuple[Level, ...] = Field(min_length=1, max_length=MAX_LEVELS)
-    compute: dict[Precision, Ratio] = Field(min_length=1, description="MACs a cycle in each innermost unit")
-    word_size: dict[Tensor, Bytes] = Field(default_factory=dict, description="where it is not the precision's")
-    vector: Ratio | None = Field(None, description="element-wise operations a cycle in each innermost unit")
-    mac_energy: dict[Precision, Joules] = Field(default_factory=dict)
+    process: Annotated[Process, Field(ge=1, le=250)] = Field(
+        description="the node that it is made in, from which area and energy follow"
+    )
+    clock: Hertz = Field(description="at which its rates are quoted")
+    levels: tuple[Level, ...] = Field(min_length=1, max_length=MAX_LEVELS, description="its memories, outermost first")
+    compute: dict[Precision, Ratio] = Field(
+        min_length=1, description="by precision: MACs a cycle in each innermost unit, or the whole chip's dense rate"
+    )
+    word_size: dict[Tensor, Bytes] = Field(
+        default_factory=dict, description="by tensor, where it is not the precision's"
+    )
+    vector: Ratio | None = Field(
+        None, description="element-wise operations a cycle in each innermost unit, or the whole chip's rate"
+    )
+    mac_energy: dict[Precision, Joules] = Field(
+        default_factory=dict, description="by precision; estimated unless given"
+    )
     dies: Annotated[Count, Field(le=64)] = Field(1, description="in the package; `area` is their sum")
     server: NodeLinks | None = Field(None, description="for tables of training runs, which name no network")
     link_bandwidth: BytesPerSecond | None = Field(None, description="of its ports to other chips, one way; takes area")
-    area: Area | None = None
-    static_power: Watts | None = None
+    area: Area | None = Field(None, description="of all its dies; estimated unless given")
+    static_power: Watts | None = Field(None, description="what it draws when idle; estimated unless given")
     power: Watts | None = Field(None, description="a limit, DRAM included: a chip that would draw more slows down")
     volume: Count | None = Field(None, description="chips made to one's own design, which share its cost")
-    price: Dollars | None = None
+    price: Dollars | None = Field(None, description="of one chip; estimated unless given")
     rent: Annotated[float, measured("2.50 USD/h")] | None = Field(None, description="replaces the cost of owning")
 
     @model_validator(mode="before")

@@ -63,8 +63,8 @@ FREE = Dataflow()
 
 
 class _Bounds(SpecModel):
-    min: Count = 1
-    max: Count | None = None
+    min: Count = Field(1, description="the fewest iterations")
+    max: Count | None = Field(None, description="the most iterations")
 
     @model_validator(mode="after")
     def _is_not_empty(self) -> Self:
@@ -103,11 +103,16 @@ _Written = Annotated[dict[Dimension, Annotated[Span, PlainValidator(_span)]], Be
 class DataflowSpec(SpecModel):
     """A level's `dataflow` as users write it."""
 
-    temporal: _Written = Field(default_factory=dict)
-    order: Annotated[tuple[Dimension, ...], shorthand(lambda dim: [dim])] = ()
-    spatial: _Written = Field(default_factory=dict)
-    x: _Written = Field(default_factory=dict)
-    y: _Written = Field(default_factory=dict)
+    temporal: _Written = Field(
+        default_factory=dict,
+        description="the dimensions that may loop in time, or bounds on each; `others` stands for the rest",
+    )
+    order: Annotated[tuple[Dimension, ...], shorthand(lambda dim: [dim])] = Field(
+        (), description="the innermost loops in time, outermost first; any others lie outside them"
+    )
+    spatial: _Written = Field(default_factory=dict, description="as `temporal`, for both axes of the fan-out together")
+    x: _Written = Field(default_factory=dict, description="as `temporal`, along the fan-out's x")
+    y: _Written = Field(default_factory=dict, description="as `temporal`, along the fan-out's y")
 
     @model_validator(mode="after")
     def _orders_each_once(self) -> Self:

@@ -15,14 +15,18 @@ Tokens = Annotated[Count, Field(le=MAX_TOKENS)]
 
 
 class Engine(SpecModel):
-    scheduler: Annotated[Scheduler, AnyCase] = "chunked_prefill"
+    scheduler: Annotated[Scheduler, AnyCase] = Field(
+        "chunked_prefill", description="whether prompts run in chunks beside decoding, or whole and first"
+    )
     token_budget: Tokens = Field(8192, description="the most in one micro-batch")
     max_running: Annotated[Count, Field(le=MAX_RUNNING)] = Field(1024, description="requests, for each stage")
     block_tokens: Annotated[Count, Field(le=4096)] = Field(16, description="in one page of the cache")
     watermark: Share = Field(0.01, description="of the cache's blocks, which an admission must leave free")
     reserves_output: bool = Field(False, description="a request takes all its blocks when admitted; none is evicted")
     memory_share: Efficiency = Field(0.9, description="of a device's memory that the engine takes")
-    prompt_delay_steps: Annotated[Whole, Field(le=MAX_DELAY_STEPS)] = Field(0, description="a prompt is held back")
+    prompt_delay_steps: Annotated[Whole, Field(le=MAX_DELAY_STEPS)] = Field(
+        0, description="for which a prompt is held back"
+    )
 
     kernel_gap: Seconds = Field(0, description="for which a device idles between two kernels of a step")
     gemm_efficiency: Efficiency = Field(1, description="scales `kernels.gemm_efficiency` in a step")
@@ -37,5 +41,5 @@ class Engine(SpecModel):
     request_time: Seconds = Field(0, description="before a request is queued: transport and tokenising")
     burst_share: Share = Field(0, description="of the other clients' prompts, those that a request finds ahead of it")
     bunched_prompts: Annotated[float, Field(ge=0, le=MAX_RUNNING)] = Field(
-        0, description="further ones ahead of it where outputs are equally long, as clients that met stay together"
+        0, description="further prompts ahead of a request where outputs are equally long"
     )

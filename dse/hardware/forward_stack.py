@@ -14,9 +14,9 @@ Passes = Annotated[float, Field(ge=0, le=1000)]
 class ConvolutionSpeeds(SpecModel):
     """Of the kernels that a library picks on a GPU, over the speed of the generation's."""
 
-    dense: Ratio = 1
-    grouped: Ratio = 1
-    depthwise: Ratio = 1
+    dense: Ratio = Field(1, description="of convolutions with one group")
+    grouped: Ratio = Field(1, description="of those with several")
+    depthwise: Ratio = Field(1, description="of those with a group for each channel")
 
 
 class LoopNestLibrary(SpecModel):
@@ -24,7 +24,7 @@ class LoopNestLibrary(SpecModel):
 
     efficiency: Efficiency = Field(1, description="of the speed of a product's best mapping")
     packing_passes: Passes = Field(0, description="over a product's weights in every call, to block them")
-    filter_passes: Passes = Field(0, description="the same, for filters larger than 1x1")
+    filter_passes: Passes = Field(0, description="as `packing_passes`, for filters larger than 1x1")
     paging_passes: Passes = Field(0, description="more, where a convolution's packed copy needs fresh pages")
 
 
@@ -35,5 +35,9 @@ class ForwardStack(SpecModel):
     kernel_gap: Seconds = Field(0, description="for which a GPU idles between kernels, however early they are launched")
     vector_passes: Ratio = Field(1, description="over memory, for each vector kernel")
     layout_passes: Passes = Field(0, description="to transpose a convolution's tensors, unless it is 1x1")
-    convolution_speed: ConvolutionSpeeds = ConvolutionSpeeds()
-    loop_nest: LoopNestLibrary = LoopNestLibrary()
+    convolution_speed: ConvolutionSpeeds = Field(
+        ConvolutionSpeeds(), description="on a GPU, over the speed of the generation's kernel"
+    )
+    loop_nest: LoopNestLibrary = Field(
+        LoopNestLibrary(), description="the library's losses on a chip that runs loop nests"
+    )

@@ -18,7 +18,7 @@ class Protocol(SpecModel):
 
 
 class Simple(Protocol):
-    efficiency: Efficiency = 1
+    efficiency: Efficiency = Field(1, description="of the link's bandwidth")
 
 
 class Flagged(Protocol):
@@ -28,29 +28,29 @@ class Flagged(Protocol):
 
 
 class InSwitch(SpecModel):
-    start_time: Seconds = 0
-    efficiency: Efficiency = 1
+    start_time: Seconds = Field(0, description="of a call")
+    efficiency: Efficiency = Field(1, description="of the link's bandwidth")
 
 
 class Messages(SpecModel):
     """Sends straight to other ranks, as in an all-to-all."""
 
-    start_time: Seconds = 0
+    start_time: Seconds = Field(0, description="of a call")
     peer_time: Seconds = Field(0, description="to post the message for one more rank")
-    efficiency: Efficiency = 1
+    efficiency: Efficiency = Field(1, description="of the link's bandwidth")
     send_recv_efficiency: Efficiency = Field(1, description="of one message, which cannot use every channel")
-    ramp_time: Seconds = 0
-    own_copy_factor: _Growth = 0
+    ramp_time: Seconds = Field(0, description="a transfer of time t loses sqrt(t x this) to filling its pipeline")
+    own_copy_factor: _Growth = Field(0, description="a rank's own part's time, over a sent part's")
     incast: _Growth = Field(0, description="the share added to a transfer each time that its senders double")
 
 
 class Links(Profile):
-    name: str = "links"
-    simple: Simple = Simple()
+    name: str = Field("links", description="shown with results")
+    simple: Simple = Field(Simple(), description="the protocol without flags")
     ll128: Flagged | None = Field(None, description="a flag in every 128 bytes")
     ll: Flagged | None = Field(None, description="a flag in every 8 bytes")
     in_switch: InSwitch | None = Field(None, description="where the switches can reduce")
-    messages: Messages = Messages()
+    messages: Messages = Field(Messages(), description="sends straight to other ranks, as in an all-to-all")
     ramp_time: Seconds = Field(0, description="a transfer of time t loses sqrt(t x this) to filling its pipeline")
     reduce_bandwidth: BytesPerSecond | None = Field(None, description="at which received bytes are summed")
     own_copy_factor: _Growth = Field(0, description="a rank's own part's time, over a sent part's")

@@ -22,11 +22,11 @@ _Model = TypeVar("_Model", bound=SpecModel)
 class Overlap(SpecModel):
     """The share of each kind of traffic that is hidden, as far as there is compute to hide it behind."""
 
-    tensor: Share = 0
-    context: Share = 0
-    expert: Share = 0
-    pipeline: Share = 0
-    data: Share = 0
+    tensor: Share = Field(0, description="of tensor-parallel traffic")
+    context: Share = Field(0, description="of context-parallel traffic")
+    expert: Share = Field(0, description="of traffic to and from experts")
+    pipeline: Share = Field(0, description="of traffic between stages")
+    data: Share = Field(0, description="of data-parallel traffic")
     slowdown: Share = Field(0, description="of hidden traffic's time, what the kernels beside it lose")
 
 
@@ -37,9 +37,11 @@ class TrainingLoop(SpecModel):
     sustained_share: Efficiency = Field(1, description="of a product's power-limited rate, left by busy links and HBM")
     step_overhead: Seconds = Field(0, description="of each step, in which the device waits for the host")
     product_efficiency: Efficiency = Field(1, description="of a product's speed alone")
-    convolution_speed: ConvolutionSpeeds = ConvolutionSpeeds()
-    attention_efficiency: Efficiency = Field(1, description="of fused attention's")
-    fabric_efficiency: Efficiency = Field(1, description="of a collective's that leaves the node")
+    convolution_speed: ConvolutionSpeeds = Field(
+        ConvolutionSpeeds(), description="scales `product_efficiency` for convolutions and their gradients"
+    )
+    attention_efficiency: Efficiency = Field(1, description="of fused attention's speed alone")
+    fabric_efficiency: Efficiency = Field(1, description="of the speed alone of a collective that leaves the node")
     flash_version: Annotated[Count | None, unless("native")] = Field(None, description="of FlashAttention, if older")
     older_flash_efficiency: Efficiency = Field(1, description="for each version that it lags behind the chip")
     vector_passes: Ratio = Field(1, description="over memory, for each vector operation; below 1 where they fuse")
@@ -49,8 +51,12 @@ class TrainingLoop(SpecModel):
     fragmentation: Share = Field(0, description="of the tensors that come and go, what the allocator adds")
     fused_accumulation: bool = Field(True, description="a weight gradient's product adds to the gradient so far")
     keeps_8bit_copies: bool = Field(False, description="an 8-bit product keeps its narrowed inputs and weights")
-    context_by: Annotated[Literal["ring", "all_to_all"], AnyCase] = "ring"
-    selective_keeps: Annotated[Literal["all_but_attention", "alternate_products"], AnyCase] = "all_but_attention"
+    context_by: Annotated[Literal["ring", "all_to_all"], AnyCase] = Field(
+        "ring", description="how context parallelism moves its data"
+    )
+    selective_keeps: Annotated[Literal["all_but_attention", "alternate_products"], AnyCase] = Field(
+        "all_but_attention", description="what `selective` recomputation keeps"
+    )
     balances_stages: bool = Field(False, description="in a table's rows: by MACs, in place of equal layers")
     schedules: Annotated[tuple[Annotated[Schedule, AnyCase], ...], OneOrMore] = Field(
         ("1f1b",), description="those that the search tries"
@@ -80,19 +86,25 @@ class KernelCalls(SpecModel):
 
 
 class Software(Profile):
-    name: str = "software"
-    kernel_launch: Seconds = 0
-    kernels: KernelCalls = KernelCalls()
-    collectives: Annotated[Literal["nccl", "ideal"], AnyCase] = Field("ideal", description="sets a spec's defaults")
-    collective_launch: Seconds = 0
+    name: str = Field("software", description="shown with results")
+    kernel_launch: Seconds = Field(0, description="the fixed cost of each operation")
+    kernels: KernelCalls = Field(KernelCalls(), description="how it calls a GPU's kernels")
+    collectives: Annotated[Literal["nccl", "ideal"], AnyCase] = Field(
+        "ideal", description="sets the default links and algorithm"
+    )
+    collective_launch: Seconds = Field(0, description="the fixed cost of each collective, beyond its library's own")
     link_efficiency: Efficiency = Field(1, description="of a link's bandwidth that collectives reach")
     runtime_memory: BytesOrZero = Field(0, description="of each device, lost to the runtime and its buffers")
-    gradient_precision: Precision = "fp32"
-    overlap: Overlap = Overlap()
-    training: TrainingLoop = TrainingLoop()
-    forward: ForwardStack = ForwardStack()
-    serving: Engine = Engine()
-    options: dict[Name, "Software"] = Field(default_factory=dict, description="what a table's `+option` changes")
+    gradient_precision: Precision = Field("fp32", description="of stored and reduced gradients")
+    overlap: Overlap = Field(Overlap(), description="the share of each kind of traffic that compute can hide")
+    training: TrainingLoop = Field(
+        TrainingLoop(), description="how a training step differs from its kernels and collectives run alone"
+    )
+    forward: ForwardStack = Field(ForwardStack(), description="how it runs a whole network's forward pass")
+    serving: Engine = Field(Engine(), description="the serving engine")
+    options: dict[Name, "Software"] = Field(
+        default_factory=dict, description="changes by name, which `use` or a table's `+option` switches on"
+    )
     use: Annotated[tuple[Name, ...], OneOrMore] = Field((), description="the options that a spec switches on")
 
     @model_validator(mode="after")

@@ -34,19 +34,27 @@ _TAKEN_BY = {
 
 
 class TierSpec(SpecModel):
-    name: Name
-    topology: Annotated[Topology, AnyCase, _EitherSpelling] = "switch"
-    size: Annotated[Devices | None, unless("auto")] = Field(None, description="how many of the tier below it joins")
+    name: Name = Field(description="in paths and results")
+    topology: Annotated[Topology, AnyCase, _EitherSpelling] = Field("switch", description="how its members are wired")
+    size: Annotated[Devices | None, unless("auto")] = Field(
+        None, description="how many of the tier below it joins; `auto` follows from `devices`"
+    )
     bandwidth: BytesPerSecond = Field(description="of one device, one way, over all its links")
-    latency: Seconds | None = Field(None, description="0.5 us, or 2 us through NICs unless given")
-    shape: tuple[Devices, ...] = Field((), max_length=MAX_DIMENSIONS, description="its fastest dimension first")
-    dimensions: Annotated[Count, Field(le=MAX_DIMENSIONS)] | None = Field(None, description="where `shape` is chosen")
+    latency: Seconds | None = Field(
+        None, description="of one hop or switch, 0.5 us unless given; through NICs end to end, 2 us unless given"
+    )
+    shape: tuple[Devices, ...] = Field(
+        (), max_length=MAX_DIMENSIONS, description="the sides of a mesh or torus, fastest first"
+    )
+    dimensions: Annotated[Count, Field(le=MAX_DIMENSIONS)] | None = Field(
+        None, description="of a mesh or torus without a `shape`; 2 unless given"
+    )
     radix: Annotated[Devices, Field(ge=4)] | None = Field(None, description="ports of one switch")
     arity: Annotated[Devices, Field(ge=2)] | None = Field(None, description="links down from each switch")
     oversubscription: Annotated[Ratio, Field(ge=1)] | None = Field(None, description="of the links up from a leaf")
-    router_devices: _RouterCount = None
-    group_routers: _RouterCount = None
-    global_links: _RouterCount = Field(None, description="of each router")
+    router_devices: _RouterCount = Field(None, description="on each router of a dragonfly")
+    group_routers: _RouterCount = Field(None, description="in each group of a dragonfly")
+    global_links: _RouterCount = Field(None, description="from each router of a dragonfly to other groups")
     global_latency: Seconds | None = Field(None, description="what a global link adds to `latency`")
     reduces: bool | None = Field(None, description="whether its switches can reduce; as its links' profile says")
 

@@ -29,18 +29,24 @@ def _named(tiers: object) -> object:
 class TierOptions(SpecModel):
     """These win on one tier, where a collective is decomposed."""
 
-    name: Name
-    algorithm: _Choice = None
-    active_chunks: _Chunks = None
+    name: Name = Field(description="the tier's")
+    algorithm: _Choice = Field(None, description="on this tier")
+    active_chunks: _Chunks = Field(None, description="that this tier works on at once")
 
 
 class CollectiveOptions(SpecModel):
-    algorithm: _Choice = None
-    protocol: Annotated[Annotated[ProtocolName, AnyCase] | None, unless("auto")] = None
-    phase_order: Annotated[Annotated[PhaseOrder, AnyCase] | None, unless("auto")] = None
-    chunks: _Chunks = None
+    algorithm: _Choice = Field(None, description="`nccl` unless given, or `best` under `ideal` software")
+    protocol: Annotated[Annotated[ProtocolName, AnyCase] | None, unless("auto")] = Field(
+        None, description="NCCL's; chosen unless given"
+    )
+    phase_order: Annotated[Annotated[PhaseOrder, AnyCase] | None, unless("auto")] = Field(
+        None, description="how a collective is decomposed over the tiers; chosen unless given"
+    )
+    chunks: _Chunks = Field(None, description="into which a collective is split; chosen unless given")
     active_chunks: _Chunks = Field(None, description="at once in each tier")
-    tiers: Annotated[tuple[TierOptions, ...], BeforeValidator(_named)] = Field((), max_length=MAX_TIERS)
+    tiers: Annotated[tuple[TierOptions, ...], BeforeValidator(_named)] = Field(
+        (), max_length=MAX_TIERS, description="settings that win on one tier"
+    )
 
     @model_validator(mode="after")
     def _tiers_have_phases(self) -> Self:

@@ -17,18 +17,18 @@ Depth = Annotated[Count, Field(le=MAX_BLOCKS)]
 
 
 class Workload(SpecModel):
-    family: str
-    name: str = "workload"
-    precision: Precision = "bf16"
+    family: str = Field(description="the kind of network; `custom` unless given")
+    name: str = Field("workload", description="shown with results")
+    precision: Precision = Field("bf16", description="of the products' operands")
     stored_precision: Precision | None = Field(None, description="of quantised weights; inference's unless `precision`")
-    batch: Size = Field(1, description="samples mapped together by `dse map`")
+    batch: Size = Field(1, description="samples that `dse map` and `dse infer` run together")
     global_batch: Size | None = Field(None, description="samples in one optimizer step")
     samples: Count | None = Field(None, description="the training budget, in samples")
     tokens: Count | None = Field(None, description="the training budget, in tokens")
     epochs: Ratio = Field(1, description="multiplies the budget")
     optimizer: Annotated[Literal["adam", "sgd"], AnyCase] = Field("adam", description="`sgd` has momentum")
     notes: tuple[str, ...] = Field((), description="what the description leaves out or assumes; shown with results")
-    training_notes: tuple[str, ...] = Field((), description="likewise, of the batch and budget; shown in training")
+    training_notes: tuple[str, ...] = Field((), description="as `notes`, of the batch and budget; shown in training")
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:

@@ -22,7 +22,9 @@ MAX_MACS = 10**18  # of one block and one sample
 class BlockSpec(Entry):
     """Layers that may branch and join, repeat together and stay on one pipeline stage."""
 
-    layers: tuple[Annotated[LayerSpec, tagged("op", LAYERS)], ...] = Field(min_length=1)
+    layers: tuple[Annotated[LayerSpec, tagged("op", LAYERS)], ...] = Field(
+        min_length=1, description="they may branch and join, repeat together and stay on one pipeline stage"
+    )
 
     @model_validator(mode="after")
     def _reads_earlier_layers(self) -> Self:
@@ -42,7 +44,9 @@ class BlockSpec(Entry):
 
 
 class Custom(Workload):
-    layers: tuple[Annotated[Entry, tagged("op", LAYERS | {"block": BlockSpec})], ...] = Field(min_length=1)
+    layers: tuple[Annotated[Entry, tagged("op", LAYERS | {"block": BlockSpec})], ...] = Field(
+        min_length=1, description="run one after another"
+    )
     tokens_per_sample: Size | None = Field(None, description="counts tokens for budgets and rates; resizes nothing")
 
     @model_validator(mode="before")

@@ -18,17 +18,19 @@ _AddsMlp = Callable[[BlockBuilder, int, str], None]  # to a block, for so many t
 
 
 class Encoder(Workload):
-    layers: Depth
-    hidden: Size
-    heads: Size
+    layers: Depth = Field(description="how many transformer layers")
+    hidden: Size = Field(description="the model's width")
+    heads: Size = Field(description="of attention's queries")
     ffn_hidden: Size | None = Field(None, description="4 x hidden unless given")
     kv_heads: Size | None = Field(None, description="heads unless given")
     head_dim: Size | None = Field(None, description="hidden / heads unless given")
-    gated_mlp: bool = False
-    bias: bool = True
+    gated_mlp: bool = Field(False, description="the MLP has a gate, as in SwiGLU")
+    bias: bool = Field(True, description="its products add one")
     qkv_bias: bool | None = Field(None, description="bias unless given")
     mlp_bias: bool | None = Field(None, description="bias unless given")
-    norm: Annotated[Literal["layernorm", "rmsnorm"], AnyCase] = "layernorm"
+    norm: Annotated[Literal["layernorm", "rmsnorm"], AnyCase] = Field(
+        "layernorm", description="the kind of normalisation"
+    )
     norms_per_layer: Size = Field(2, description="1: attention and the MLP share it; 4: one also follows each")
     qk_norm: bool = Field(False, description="each head's queries and keys are normalised")
     dropout: bool = Field(False, description="on attention's weights, in training")

@@ -17,7 +17,7 @@ from dse.workload.vector import VectorOp, elementwise
 class MixtureOfExperts(Encoder):
     """With more than one expert, `ffn_hidden` is the width of each."""
 
-    experts: Size = 1
+    experts: Size = Field(1, description="the MLPs in a layer, each `ffn_hidden` wide")
     top_k: Size = Field(1, description="the experts that each token is sent to")
     shared_experts: Annotated[Whole, Field(le=2**31)] = Field(0, description="further ones that every token passes")
     dense_layers: Whole = Field(0, description="leading layers that have a plain MLP")

@@ -14,8 +14,8 @@ from dse.workload.vector import VectorOp
 
 
 class ImageWorkload(Workload):
-    image_size: Size = 224
-    channels: Size = 3
+    image_size: Size = Field(224, description="the side of the input, in pixels")
+    channels: Size = Field(3, description="of the input")
     classes: Annotated[Whole, Field(le=2**31)] = Field(1000, description="0 leaves the classifier out")
 
 

@@ -21,9 +21,9 @@ _BothAxes = shorthand(lambda side: (side, side))
 class Entry(SpecModel):
     """An item of `layers`."""
 
-    op: str
-    name: str | None = None
-    repeat: Depth = 1
+    op: str = Field(description="the kind of layer")
+    name: str | None = Field(None, description="in results and under `reads`")
+    repeat: Depth = Field(1, description="how many times it runs in a row")
 
 
 class LayerSpec(Entry):
@@ -57,14 +57,18 @@ class _ProductSpec(LayerSpec):
 
 
 class Conv(_ProductSpec):
-    c_in: Size
-    c_out: Size
+    c_in: Size = Field(description="input channels")
+    c_out: Size = Field(description="output channels")
     height: Size = Field(description="of the input")
     width: Size | None = Field(None, description="height unless given")
-    filter: Annotated[tuple[Size, Size], _BothAxes] = (1, 1)
-    stride: Annotated[tuple[Size, Size], _BothAxes] = (1, 1)
-    dilation: Annotated[tuple[Size, Size], _BothAxes] = (1, 1)
-    groups: Size = 1
+    filter: Annotated[tuple[Size, Size], _BothAxes] = Field((1, 1), description="its side, or its rows and columns")
+    stride: Annotated[tuple[Size, Size], _BothAxes] = Field(
+        (1, 1), description="for both axes, or for rows and columns"
+    )
+    dilation: Annotated[tuple[Size, Size], _BothAxes] = Field(
+        (1, 1), description="for both axes, or for rows and columns"
+    )
+    groups: Size = Field(1, description="among which the channels are divided")
     pad: Annotated[tuple[Whole, Whole], _BothAxes] | None = Field(
         None, description="on each side; unless given, the output is ceil(input / stride)"
     )
@@ -93,10 +97,10 @@ class Conv(_ProductSpec):
 class Gemm(_ProductSpec):
     """An `m` x `k` input times `k` x `n` weights, in each of `groups` independent products."""
 
-    m: Size = 1
-    n: Size
-    k: Size
-    groups: Size = 1
+    m: Size = Field(1, description="rows of the input, in one sample")
+    n: Size = Field(description="columns of the weights")
+    k: Size = Field(description="the length of the reduction")
+    groups: Size = Field(1, description="independent products")
 
     def _einsum(self) -> Einsum:
         return linear(n=self.m, k=self.n, c=self.k, g=self.groups)
@@ -114,10 +118,10 @@ _Axes = Annotated[tuple[Annotated[Axis, PlainValidator(parse_axis)], ...], Befor
 class Product(_ProductSpec):
     """Any einsum of two operands. The names of dimensions ignore case."""
 
-    dims: dict[str, Size] = Field(min_length=1, max_length=MAX_DIMS)
-    weights: _Axes
-    inputs: _Axes
-    outputs: _Axes
+    dims: dict[str, Size] = Field(min_length=1, max_length=MAX_DIMS, description="each dimension's name and size")
+    weights: _Axes = Field(description="its axes, each a sum of whole multiples of dimensions")
+    inputs: _Axes = Field(description="its axes, as in `[N, C, 2*P + R]`")
+    outputs: _Axes = Field(description="its axes")
 
     @model_validator(mode="after")
     def _axes_match_dims(self) -> Self:

@@ -16,10 +16,14 @@ from dse.workload.graph import Graph
 
 
 class ResNet(ImageWorkload):
-    depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(min_length=1, max_length=6)
-    block: Annotated[Literal["bottleneck", "basic"], AnyCase] = "bottleneck"
+    depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(
+        min_length=1, max_length=6, description="blocks in each stage"
+    )
+    block: Annotated[Literal["bottleneck", "basic"], AnyCase] = Field(
+        "bottleneck", description="three convolutions, or two"
+    )
     stem: Annotated[Literal["plain", "deep"], AnyCase] = Field("plain", description="one 7x7 convolution, or three 3x3")
-    stem_width: Size = 64
+    stem_width: Size = Field(64, description="the channels that leave the stem")
     groups: Size = Field(1, description="of a bottleneck's 3x3 convolution")
     base_width: Size = Field(64, description="the channels of one such group, in a stage that puts out 256")
     widths: tuple[Annotated[Size, Field(ge=4)], ...] = Field((), description="the channels that leave each stage")

@@ -18,16 +18,18 @@ MAX_DEFAULT_SEQ_LEN = 8192  # where a model's file states only its longest conte
 
 
 class Transformer(MixtureOfExperts, LatentAttention):
-    vocab: Size
-    seq_len: Size
-    positions: Annotated[Literal["learned", "rotary"], AnyCase] = "learned"
+    vocab: Size = Field(description="tokens in the vocabulary")
+    seq_len: Size = Field(description="tokens in one sample")
+    positions: Annotated[Literal["learned", "rotary"], AnyCase] = Field("learned", description="how they are encoded")
     max_positions: Size | None = Field(None, description="its longest context, and the rows of learned positions")
-    token_types: Annotated[Whole, Field(le=2**31)] = 0
-    tied_embeddings: bool = True
-    head: Annotated[Head, AnyCase] = "language"
+    token_types: Annotated[Whole, Field(le=2**31)] = Field(
+        0, description="rows of a table of segment embeddings, as in BERT"
+    )
+    tied_embeddings: bool = Field(True, description="the output layer shares the embedding's weights")
+    head: Annotated[Head, AnyCase] = Field("language", description="what follows the last layer")
     causal: bool | None = Field(None, description="no token sees a later one; true under a `language` head")
     classes: Size = Field(2, description="of a head that classifies")
-    output_bias: bool = False
+    output_bias: bool = Field(False, description="the output layer adds one")
     predicted_share: Annotated[float, Field(gt=0, le=1)] = Field(1, description="of tokens that reach the output layer")
 
     @model_validator(mode="after")

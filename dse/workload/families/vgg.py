@@ -17,8 +17,10 @@ _HIDDEN = 4096
 
 
 class VGG(ImageWorkload):
-    depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(min_length=1, max_length=len(_WIDTHS))
-    batch_norm: bool = False
+    depths: tuple[Annotated[Count, Field(le=128)], ...] = Field(
+        min_length=1, max_length=len(_WIDTHS), description="convolutions in each stage"
+    )
+    batch_norm: bool = Field(False, description="whether one follows each convolution")
 
     def build(self) -> Graph:
         blocks: list[ImageBlock] = []

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from dse.spec.model import FieldMismatchError
 from dse.workload.einsum import convolution, linear
@@ -14,7 +14,7 @@ from dse.workload.vector import VectorOp
 
 
 class VisionTransformer(Encoder, ImageWorkload):
-    patch_size: Size = 16
+    patch_size: Size = Field(16, description="the side of a patch, in pixels")
 
     @model_validator(mode="after")
     def _has_a_patch(self) -> Self:

@@ -22,9 +22,11 @@ if TYPE_CHECKING:
 
 
 class _Source(SpecModel):
-    file: Path
-    sizes: dict[str, Annotated[Whole, Field(le=2**31)]] = Field(default_factory=dict)
-    batch: Size | None = None
+    file: Path = Field(description="an ONNX file, in place of `layers`")
+    sizes: dict[str, Annotated[Whole, Field(le=2**31)]] = Field(
+        default_factory=dict, description="values for that file's symbolic dimensions, by name"
+    )
+    batch: Size | None = Field(None, description="samples that run together")
 
 
 def with_layers(workload: Any) -> Any:
