@@ -41,8 +41,8 @@ def calibrate(
 ) -> None:
     """Fit a profile's constants to a table of measurements."""
     from dse.calibration.fit.repeat import Repetition
-    from dse.report.fits import print_calibration, print_repetition
     from dse.report.parity import PLOT_SUFFIXES
+    from dse.report.terminal.fits import print_calibration, print_repetition
 
     if plot and repeat:
         raise dse.SpecError("--plot: a repeated fit is not drawn; use `dse predict --plot` on its table")

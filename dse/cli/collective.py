@@ -30,7 +30,7 @@ def collective(
     as_json: JsonOption = False,
 ) -> None:
     """Time one collective on the spec's network."""
-    from dse.report.collective import print_collective
+    from dse.report.terminal.collective import print_collective
     from dse.study.result import Result
 
     check_outputs(Result, out, (spec, workload))

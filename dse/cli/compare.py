@@ -31,7 +31,7 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Compare systems: each at its own best, and all at one configuration."""
-    from dse.report.comparison import print_comparison
+    from dse.report.terminal.comparison import print_comparison
     from dse.study.result import Result
 
     check_outputs(Result, out, (*specs, workload))

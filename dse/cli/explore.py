@@ -39,7 +39,7 @@ def explore(
         from dse.report.exports import check_export
         from dse.report.files import check_not_input
         from dse.report.run_folder import EXPORTS, default_folder
-        from dse.report.terminal import print_front
+        from dse.report.terminal.front import print_front
 
         for path in exports or ():
             check_export(Front, path)

@@ -14,8 +14,8 @@ def infer(
     as_json: JsonOption = False,
 ) -> None:
     """Time a network on one chip, or find the best way to serve a language model."""
-    from dse.report.forward import print_forward
-    from dse.report.serving import print_serving
+    from dse.report.terminal.forward import print_forward
+    from dse.report.terminal.serving import print_serving
     from dse.study.infer.forward import ForwardResult
     from dse.study.infer.serving_result import ServingResult
 

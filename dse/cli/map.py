@@ -22,7 +22,7 @@ def map_layers(
     as_json: JsonOption = False,
 ) -> None:
     """Find the best mapping of each layer on one chip. Ctrl-C gives the best so far."""
-    from dse.report.layers import print_map
+    from dse.report.terminal.layers import print_map
     from dse.study.map.result import MapResult
 
     def find() -> MapResult:

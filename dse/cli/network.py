@@ -25,7 +25,7 @@ def network(
     as_json: JsonOption = False,
 ) -> None:
     """Show each network tier's hops, parts, price and throughput."""
-    from dse.report.network import print_network
+    from dse.report.terminal.network import print_network
     from dse.study.result import Result
 
     check_outputs(Result, out, (spec, workload))

@@ -28,7 +28,7 @@ def predict(
 ) -> None:
     """Predict each row of a table, and score the predictions against its measurements."""
     from dse.report.parity import PLOT_SUFFIXES
-    from dse.report.predictions import print_prediction
+    from dse.report.terminal.predictions import print_prediction
 
     check_suffix(out, (".csv", ".json"))
     check_suffix(plot, PLOT_SUFFIXES)

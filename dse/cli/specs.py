@@ -28,7 +28,7 @@ def show(
 
 def list_shipped() -> None:
     """List the shipped chips, clusters, workloads and profiles."""
-    from dse.report.terminal import print_catalogue
+    from dse.report.terminal.catalogue import print_catalogue
     from dse.spec.catalogue import ROOT
     from dse.spec.loader import shipped_by_kind
 

@@ -18,7 +18,7 @@ def timeloop(
     """Evaluate a Timeloop input's mapping, or search for one. Ctrl-C gives the best so far."""
     from dse.interop.timeloop.running import run
     from dse.report.files import json_text
-    from dse.report.timeloop import print_timeloop
+    from dse.report.terminal.timeloop import print_timeloop
 
     check_out(out, files)
     interrupt = None

@@ -10,8 +10,8 @@ import pytest
 
 import dse
 from dse.exploration.evaluation import Evaluation
-from dse.report.terminal import print_front
-from dse.report.text_plot import text_plot
+from dse.report.terminal.front import print_front
+from dse.report.terminal.text_plot import text_plot
 
 SMALL = ("h100_cluster", "--workload", "bert_base", "--set", "explore.vary={devices: [16]}", "--set", "devices=16")
 

@@ -9,8 +9,8 @@ from rich.table import Table
 
 from dse.calibration.fit.outcome import Calibration
 from dse.calibration.fit.repeat import TOLERANCE, Repetition
-from dse.report.predictions import GROUPS_SHOWN
-from dse.report.text import print_blocks, table
+from dse.report.terminal.predictions import GROUPS_SHOWN
+from dse.report.terminal.text import print_blocks, table
 from dse.spec.cells import shortened
 from dse.spec.writer import printable
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rich.table import Table
 
-from dse.report.text import metrics_table, print_blocks, table
+from dse.report.terminal.text import metrics_table, print_blocks, table
 from dse.study.metrics import format_metric
 from dse.study.network import NetworkResult
 

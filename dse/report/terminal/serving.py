@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from rich.table import Table
 
-from dse.report.text import as_seconds, main_parts, metrics_table, print_blocks, table
+from dse.report.terminal.text import as_seconds, main_parts, metrics_table, print_blocks, table
 from dse.study.infer.serving_result import LATENCIES, ServingResult
 from dse.study.metrics import format_metric
 

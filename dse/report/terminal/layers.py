@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.table import Table
 
-from dse.report.text import as_bytes, as_joules, as_seconds, metrics_table, print_blocks, table
+from dse.report.terminal.text import as_bytes, as_joules, as_seconds, metrics_table, print_blocks, table
 from dse.study.map.result import MappedLayer, MapResult
 
 

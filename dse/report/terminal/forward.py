@@ -1,6 +1,6 @@
 """A forward pass in the terminal: its kernels, what each took in, and where the time and energy go."""
 
-from dse.report.text import as_bytes, as_joules, as_seconds, metrics_table, print_blocks, shares_table, table
+from dse.report.terminal.text import as_bytes, as_joules, as_seconds, metrics_table, print_blocks, shares_table, table
 from dse.study.infer.forward import ForwardLayer, ForwardResult
 
 

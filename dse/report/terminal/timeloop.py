@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from dse.report.text import as_joules, print_blocks, table
+from dse.report.terminal.text import as_joules, print_blocks, table
 
 _COUNTS = ("tile", "instances", "reads", "fills", "updates")
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rich.table import Table
 
-from dse.report.text import as_seconds, print_blocks, table
+from dse.report.terminal.text import as_seconds, print_blocks, table
 from dse.spec.writer import printable
 from dse.study.comparison.result import Comparison, Comparisons, Entry
 from dse.study.metrics import format_metric

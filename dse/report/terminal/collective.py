@@ -1,7 +1,7 @@
 """A collective in the terminal."""
 
 from dse.network.terms import TERMS
-from dse.report.text import as_bytes, as_seconds, metrics_table, print_blocks, shares_table, table
+from dse.report.terminal.text import as_bytes, as_seconds, metrics_table, print_blocks, shares_table, table
 from dse.study.collective.task import CollectiveResult, Sweep
 
 

@@ -7,7 +7,7 @@ from rich.table import Table
 
 from dse.calibration.columns import LABELS, PROBLEM
 from dse.calibration.prediction import Prediction
-from dse.report.text import print_blocks, table
+from dse.report.terminal.text import print_blocks, table
 from dse.spec.cells import shortened
 from dse.study.metrics import format_metric
 
