@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dse.hardware.chip import Chip, Fanout
 from dse.hardware.generation import Generation
+from dse.spec.errors import Faults
 from dse.spec.fields import Hertz, read_quantity, shorthand
 from dse.spec.loader import load_part
 from dse.spec.model import remembered, validate
@@ -47,17 +48,21 @@ class _Rate(NamedTuple):
 
 
 def read_chip(chip: Tree) -> Chip:
-    return validate(Chip, complete_chip(chip))
+    complete = complete_chip(chip, faults := Faults())
+    faults.raise_any()
+    return validate(Chip, complete)
 
 
-def complete_chip(chip: Tree) -> Tree:
+def complete_chip(chip: Tree, faults: Faults) -> Tree:
     """A chip's tree as `Chip` reads it: rates as MACs a cycle, and a GPU's defaults. Most faults are left to `Chip`."""
     if rates := _rates(chip):
         _check_sm_count(chip)
         own = _unit_cycles_per_s(chip)
-        chip = _with_values(
-            chip, {rate.path: _per_cycle(chip, rate, _written_for(chip, rate) or own) for rate in rates}
-        )
+        counts = {rate.path: 1.0 for rate in rates}  # in place of a faulty one, so that the rest can be checked
+        for rate in rates:
+            with faults.noted():
+                counts[rate.path] = _per_cycle(chip, rate, _written_for(chip, rate) or own)
+        chip = _with_values(chip, counts)
     return _with_gpu_defaults(chip) if runs_in_waves(chip) else chip
 
 

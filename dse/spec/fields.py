@@ -1,32 +1,43 @@
 """The kinds of value that specs hold. Quantities are stored in base units: B, s, Hz, J, W, USD, mm2, nm."""
 
+import re
 from collections.abc import Callable
 from math import isfinite
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from dse.spec.units import Quantity, parse_quantity
+from dse.spec.units import Quantity, in_base_units, parse_quantity
 
 MAX_COUNT = 10**15
+MAX_QUANTITY = 1e24  # in base units; the least is its inverse
+MAX_CHOICES = 1024  # in a list that stands for one value, as under `plan`
+
+_EXPONENTIAL = re.compile(r"[-+]?\d{1,40}(\.\d{0,40})?[eE][-+]?\d{1,2}")
 
 
 def read_quantity(value: object, example: str, *, zero: bool = False, also: str = "") -> Quantity:
     """A positive quantity of the same kind as `example` (or as `also`)."""
+    least = "zero or more" if zero else "more than zero"
     if not isinstance(value, str):
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        if not (zero and is_number and value == 0):
-            raise ValueError(f"{f'`{value}` needs a unit' if is_number else 'expected a quantity'}, as in `{example}`")
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise ValueError(f"expected a quantity, as in `{example}`")
+        if value != 0 or not zero:
+            raise ValueError(f"`{value}` {f'must be {least}' if value <= 0 else 'needs a unit'}, as in `{example}`")
         return parse_quantity(f"0 {parse_quantity(example).unit}")
     try:
-        quantity = parse_quantity(value)
+        # Where picojoules are the usual unit, `pj` and `PJ` are no petajoules.
+        quantity = parse_quantity(re.sub("(?i)pj", "pJ", value) if "pJ" in example else value)
     except ValueError as error:
         raise ValueError(f"{error}; write it like `{example}`") from None
     if quantity.base not in [parse_quantity(kind).base for kind in (example, also) if kind]:
         raise ValueError(f"`{value}` is the wrong kind of quantity; write it like `{example}`")
+    if re.fullmatch("[kMGTP]b|[KMGT]ib", quantity.unit):
+        prefix = quantity.unit[:-1]
+        raise ValueError(f"`{value}` counts bits, 8 to a byte; write `{prefix}B` for bytes, or `{prefix}bit` for bits")
     if quantity.value < 0 or (quantity.value == 0 and not zero):
-        raise ValueError(f"`{value}` must be {'zero or more' if zero else 'more than zero'}")
-    if quantity.value and not 1e-24 <= quantity.value <= 1e24:
+        raise ValueError(f"`{value}` must be {least}")
+    if quantity.value and not 1e-24 <= quantity.value <= MAX_QUANTITY:
         raise ValueError(f"`{value}` is out of range; check its exponent and unit")
     return quantity
 
@@ -41,7 +52,15 @@ def with_unit(value: object, unit: str) -> object:
 
 
 def measured(example: str, *, zero: bool = False) -> PlainValidator:
+    """Errors show the `example`, so it should be a likely value of the field."""
     return PlainValidator(lambda value: read_quantity(value, example, zero=zero).value)
+
+
+def _energy_of_a_byte(value: object) -> float:
+    """Other tools price an access, whose width is theirs to know."""
+    if isinstance(value, str) and (bare := re.fullmatch(r"([\d.]+ *[fpn]J)( */ *(access|word))?", value.strip())):
+        raise ValueError(f"`{value}` must say for how many bits, as in `{bare[1]}/64 bit`")
+    return read_quantity(value, "4 pJ/bit", zero=True).value
 
 
 class Bandwidth(NamedTuple):
@@ -55,23 +74,35 @@ class Bandwidth(NamedTuple):
 
 
 def _bandwidth(value: object) -> Bandwidth:
+    if value is not False and in_base_units(value) == 0:
+        raise ValueError(f"`{value}` would let nothing through; give a rate, as in `16 GB/s`, or `null` for no limit")
     quantity = read_quantity(value, "16 GB/s", also="16 B/cycle")
     return Bandwidth(quantity.value, quantity.base == "B/cycle")
 
 
+def as_number(value: object) -> object:
+    """Text such as `1e9` as its number: PyYAML leaves it text, in a spec that a user has loaded to change it."""
+    return float(value) if isinstance(value, str) and _EXPONENTIAL.fullmatch(value.strip()) else value
+
+
 def _number(value: object) -> object:
+    if isinstance(value, str) and re.match(r"[-+]?\d+,\d", value):
+        raise ValueError(f"the comma in `{value}` is ambiguous; use `.` for decimals and nothing between thousands")
+    value = as_number(value)
     if isinstance(value, bool) or (isinstance(value, float) and not isfinite(value)):
         raise ValueError(f"expected a number, not `{str(value).lower()}`")
     return value
 
 
 def _word(value: object) -> object:
-    return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+    return re.sub("[- ]", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
 def _listed(value: object) -> object:
     if isinstance(value, list) and not value:
         raise ValueError("the list is empty; give at least one value")
+    if isinstance(value, list) and len(value) > MAX_CHOICES:
+        raise ValueError(f"a list of more than {MAX_CHOICES:,} values; shorten it")
     return value if isinstance(value, list) else [value]
 
 
@@ -102,7 +133,7 @@ PortBandwidth = Annotated[Bandwidth, PlainValidator(_bandwidth)]
 Seconds = Annotated[float, measured("5 us", zero=True)]
 Hertz = Annotated[float, measured("200 MHz")]
 Joules = Annotated[float, measured("1.5 pJ", zero=True)]
-JoulesPerByte = Annotated[float, measured("4 pJ/bit", zero=True)]
+JoulesPerByte = Annotated[float, PlainValidator(_energy_of_a_byte)]
 Watts = Annotated[float, measured("700 W", zero=True)]
 Dollars = Annotated[float, measured("28000 USD", zero=True)]
 Area = Annotated[float, measured("12 mm2")]

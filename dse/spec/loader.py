@@ -1,20 +1,24 @@
 """From a name, a path or a dict to one tree with every `base:` and every named part written out."""
 
+import dataclasses
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
-from os import PathLike, fspath
+from itertools import count
+from os import PathLike, fspath, sep
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.spec.catalogue import ROOT, find_shipped, shipped, summary
-from dse.spec.errors import closest
+from dse.spec.errors import Faults, SpecError, closest
 from dse.spec.merge import merge
 from dse.spec.paths import Editor, get_path
 from dse.spec.reader import read_file
 from dse.spec.tree import MAX_DEPTH, Place, Tree, fold, from_python, name_of, tidy_key
 
 FORMAT = 1
+MAX_FILES = 500  # that one spec reads; a file counts each time that it is named
 
 # The keys whose value may be a name, a path or a map with `base:`, each with such keys inside it.
 _PARTS: dict[str, tuple[str, ...]] = {
@@ -42,11 +46,14 @@ _KINDS = {
 Reader = Callable[[Path, str], Tree]
 
 
-class _Chain(NamedTuple):
-    """How files are read, and those that led to the present one."""
+@dataclasses.dataclass(frozen=True)
+class _Chain:
+    """How files are read, those that led to the present one, and a count of all that were read."""
 
     read: Reader
     files: tuple[Path, ...] = ()
+    reads: Iterator[int] = dataclasses.field(default_factory=lambda: count(1))
+    faults: Faults | None = None  # takes those of the outermost spec's parts
 
 
 class Setting(NamedTuple):
@@ -55,10 +62,14 @@ class Setting(NamedTuple):
     place: Place
 
 
-def load_tree(source: str | PathLike[str] | Mapping[str, Any], read: Reader = read_file) -> Tree:
+def load_tree(
+    source: str | PathLike[str] | Mapping[str, Any], read: Reader = read_file, faults: Faults | None = None
+) -> Tree:
+    """Given `faults`, a part that cannot be loaded is noted there and left out."""
+    chain = _Chain(read, faults=faults)
     if isinstance(source, Mapping):
-        return _resolve_document(from_python(source, Place("the spec")), "", _Chain(read))
-    return _load_file(fspath(source), Place(fspath(source)), "", _Chain(read))
+        return _resolve_document(from_python(source, Place("the spec")), "", chain)
+    return _load_file(fspath(source), Place(fspath(source)), "", chain)
 
 
 def load_part(key: str, name: str) -> Tree:
@@ -104,6 +115,8 @@ def _load_file(reference: str, place: Place, part: str, chain: _Chain) -> Tree:
     """The resolved spec in a file. A file named as a `part` may hold just that part's keys."""
     local = place.folder / Path(reference).expanduser() if reference.startswith("~/") else place.folder / reference
     field = part or ("base" if chain.files else "")
+    if not reference.strip():
+        raise place.error(field, "the name is empty; give a path, or a name from `dse list`")
     try:
         is_file, is_folder = local.is_file(), local.is_dir()
         if is_folder and (local / MODEL_CONFIG).is_file():
@@ -112,13 +125,18 @@ def _load_file(reference: str, place: Place, part: str, chain: _Chain) -> Tree:
         is_file = is_folder = False
     if is_file:
         label = reference if not chain.files else str(Path(place.source).parent / reference)
-        if local.resolve() in chain.files or len(chain.files) > MAX_DEPTH:
+        if len(chain.files) >= MAX_DEPTH or next(chain.reads) > MAX_FILES:
+            raise place.error(field, f"more than {MAX_FILES} files, or a chain of more than {MAX_DEPTH}; join some")
+        if local.resolve() in chain.files:
             raise place.error(field, f"`{reference}` leads back to itself; remove one link of the cycle")
-        return _resolve_document(chain.read(local, label), part, chain._replace(files=(*chain.files, local.resolve())))
+        deeper = dataclasses.replace(chain, files=(*chain.files, local.resolve()))
+        return _resolve_document(chain.read(local, label), part, deeper)
     if path := find_shipped(reference):
         return _shipped_file(path, part)
     if is_folder:
         raise place.error(field, f"`{reference}` is a folder with no {MODEL_CONFIG}; name a YAML or ONNX file in it")
+    if "\\" in reference and sep == "/":
+        raise place.error(field, f"no file is called `{reference}`; write `/` between folders, which works anywhere")
     stem = re.sub(r"\.[A-Za-z]+$", "", Path(reference).name)  # the `.3` of `gpt3_1.3` is no suffix
     meant = " or ".join(f"`{name}`" for name in _meant(stem, part))
     mend = f"did you mean {meant}?" if meant else "`dse list` shows what ships"
@@ -165,7 +183,7 @@ def _check_format(tree: Tree) -> None:
 def _resolve_spec(tree: Tree, chain: _Chain) -> Tree:
     if "base" not in tree:
         return _resolve_parts("", tree, None, chain)
-    base = _load_file(_reference(tree), tree.places["base"], "", chain).derive()
+    base = _load_file(_reference(tree), tree.places["base"], "", dataclasses.replace(chain, faults=None)).derive()
     base.pop("explore", None)
     for key, rival in _RIVALS.items():
         if tree.get(key) is not None:
@@ -192,22 +210,34 @@ def _resolve_parts(key: str, tree: Tree, base: Tree | None, chain: _Chain) -> Tr
     own.update((name, value) for name, value in tree.items() if name != "base")
     own.places = dict(tree.places)
     # A part that names its own source replaces the inherited one; any other map changes it.
-    whole = {}
-    for part in _PARTS.get(key, ()):
-        if part in own:
-            written, own[part] = own[part], _resolve_part(part, own[part], own.places[part], chain)
+    whole, inner = {}, dataclasses.replace(chain, faults=None)
+    for part in filter(own.__contains__, _PARTS.get(key, ())):
+        with left_out_if_faulty(own, part, chain.faults):
+            written, own[part] = own[part], _resolve_part(part, own[part], own.places[part], inner)
             if isinstance(written, str) or (isinstance(written, Tree) and "base" in written):
                 whole[part] = own[part]
     if not key and "workloads" in own:
         inherited = base.get("workloads") if base else None
-        own["workloads"] = _resolve_workloads(own["workloads"], own.places["workloads"], inherited, chain)
-        if isinstance(inherited, list) and isinstance(own["workloads"], list) and base:
+        with left_out_if_faulty(own, "workloads", chain.faults):
+            own["workloads"] = _resolve_workloads(own["workloads"], own.places["workloads"], inherited, inner)
+        if isinstance(inherited, list) and isinstance(own.get("workloads"), list) and base:
             base["workloads"] = _without_replaced(inherited, tree["workloads"], own["workloads"])
     if base is None:
         return own
     merged = merge(base, own)
     merged.update(whole)
     return merged
+
+
+@contextmanager
+def left_out_if_faulty(tree: Tree, key: str, faults: Faults | None) -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        if faults is None:
+            raise
+        faults.append(error)
+        del tree[key]
 
 
 def _resolve_workloads(items: Any, place: Place, inherited: Any, chain: _Chain) -> Any:

@@ -1,6 +1,6 @@
 """The base of every spec model, and validation that reports file, line, field and the mend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from dse.spec.errors import MismatchError, SpecError, suggest
+from dse.spec.errors import MismatchError, SpecError, listed, suggest
 from dse.spec.tree import Tree, fold
 
-MAX_REPORTED = 10
+_MAX_MENDED = 100  # unknown keys of one map for which a near spelling is sought
 
 
 class FieldError(ValueError):
@@ -45,10 +45,13 @@ class SpecModel(BaseModel):
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
         given = {key: value for key, value in data.items() if value is not None}
-        return {key: value if key in known else _UnknownKey(suggest(key, known)) for key, value in given.items()}
+        unknown = [key for key in given if key not in known]
+        mends = {key: suggest(key, known) for key in unknown[:_MAX_MENDED]}
+        return given | {key: _UnknownKey(mends.get(key, "remove it")) for key in unknown}
 
 
 Model = TypeVar("Model", bound=BaseModel)
+_Other = TypeVar("_Other")
 
 
 def tagged(key: str, models: Mapping[str, type[SpecModel]], default: str | None = None) -> PlainValidator:
@@ -68,6 +71,20 @@ def tagged(key: str, models: Mapping[str, type[SpecModel]], default: str | None 
     return PlainValidator(pick)
 
 
+def each_checked(one: Callable[[], Model], other: Callable[[], _Other]) -> tuple[Model, _Other]:
+    """Two validations of one map's keys, with the faults of both."""
+    try:
+        first = one()
+    except ValidationError as failure:
+        try:
+            other()
+        except ValidationError as second:
+            errors: list[Any] = failure.errors() + second.errors()
+            raise ValidationError.from_exception_data(failure.title, errors) from None
+        raise
+    return first, other()
+
+
 def check_unique(field: str, names: Sequence[str]) -> None:
     seen = set()
     for index, name in enumerate(names):
@@ -81,6 +98,8 @@ def validate(model: type[Model], tree: Tree) -> Model:
         return model.model_validate(tree)
     except ValidationError as failure:
         errors = failure.errors()
+    except UnicodeEncodeError as error:  # pydantic cannot hold a message that quotes such text
+        raise tree.place.error("", f"{error.object[:80]!a} is not valid text; type it again") from None
     # A misspelt key also leaves the intended one missing, and a bad item shortens its list. Say each fault once.
     misspelt = {(error["loc"][:-1], error["input"].mend) for error in errors if _is_unknown_key(error)}
     inner = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
@@ -91,9 +110,8 @@ def validate(model: type[Model], tree: Tree) -> Model:
             continue
         causes.append(error.get("ctx", {}).get("error"))
         lines.append(str(tree.error((*path, *getattr(causes[-1], "path", ())), _problem(error))))
-    more = [f"and {len(lines) - MAX_REPORTED} more"] if len(lines) > MAX_REPORTED else []
     is_mismatch = all(isinstance(cause, FieldMismatchError) for cause in causes)
-    raise (MismatchError if is_mismatch else SpecError)("\n".join(lines[:MAX_REPORTED] + more))
+    raise (MismatchError if is_mismatch else SpecError)(listed(lines))
 
 
 def remembered(model: type[BaseModel], value: Any) -> Any:
@@ -102,7 +120,7 @@ def remembered(model: type[BaseModel], value: Any) -> Any:
     Anything invalid is returned as it is, for its faults to be reported with the others.
     """
     if isinstance(value, Tree) and not isinstance(value.validated, model):
-        with suppress(ValidationError):
+        with suppress(ValidationError, UnicodeEncodeError):
             value.validated = model.model_validate(value)
     return value.validated if isinstance(value, Tree) and isinstance(value.validated, model) else value
 
@@ -116,6 +134,7 @@ def _problem(error: ErrorDetails) -> str:
     if _is_unknown_key(error):
         return f"unknown key; {value.mend}"
     shown = "a map" if isinstance(value, dict) else "a list" if isinstance(value, list) else f"`{value}`"
+    shown = shown.lower() if isinstance(value, bool) else shown
     match error["type"]:
         case "value_error":
             return str(context["error"])
@@ -130,6 +149,10 @@ def _problem(error: ErrorDetails) -> str:
             return f"expected a list, not {shown}"
         case "int_parsing" | "int_from_float" | "int_type":
             return f"expected a whole number, not {shown}"
+        case "bool_parsing" | "bool_type":
+            return f"expected `true` or `false`, not {shown}"
+        case "float_parsing":
+            return f"expected a number, not {shown}"
         case "too_short":
             return f"needs at least {context['min_length']} item(s)"
         case "too_long":

@@ -6,6 +6,7 @@ from typing import Any
 from dse.spec.errors import suggest
 from dse.spec.tree import Place, Tree, fold, name_of, tidy_key
 
+MAX_STEPS = 64
 _KEYS_ARE_PATHS = ["explore", "vary"]
 
 
@@ -47,6 +48,8 @@ class Editor:
     def set(self, path: str, value: Any, place: Place) -> None:
         """Put a value at a path, making the maps on the way. None deletes."""
         steps = [step.strip() for step in path.split(".")]
+        if len(steps) > MAX_STEPS:
+            raise place.error(f"{path[:60]}...", f"a path of more than {MAX_STEPS} keys; shorten it")
         if not all(steps):
             raise place.error(path, "not a path; write keys joined by dots, such as `chip.clock`")
         node: Any = self.tree
@@ -96,7 +99,7 @@ def _step(node: dict[str, Any] | list[Any], steps: list[str]) -> tuple[Any, list
         keys = {fold(key): key for key in node}
     else:
         keys = {fold(name_of(item) or index): index for index, item in enumerate(node)}
-    for count in range(len(steps), 0, -1):
+    for count in range(min(len(steps), MAX_STEPS), 0, -1):
         if (name := fold(".".join(steps[:count]))) in keys:
             return keys[name], steps[count:]
     return None

@@ -1,24 +1,36 @@
 """YAML text to trees, with our own rules for scalars: `1e9` is a number, `010` is ten and `no` is text."""
 
 import codecs
+import gzip
 import re
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from dse.spec.tree import MAX_DEPTH, Place, Tree, tidy_key
+from dse.spec.errors import Faults, SpecError
+from dse.spec.tree import MAX_DEPTH, MAX_VALUES, Place, Tree, tidy_key
 
 MAX_FILE_BYTES = 1 << 20
-MAX_VALUES = 100_000  # counted after aliases are expanded
+MAX_VALUE_LETTERS = 10_000
+MAX_LETTERS = 4 << 20  # in all the values, after aliases are expanded
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?\d(_?\d){0,40}")
-_FLOAT = re.compile(r"[-+]?(\d(_?\d)*\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
+_FLOAT = re.compile(r"[-+]?(\d(_?\d)*+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MARKS = {"utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
+# Text pasted from a page or a paper brings spaces that do not break, or that have no width.
+_PASTED = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u200b": "", "\ufeff": ""}
+# By words of PyYAML's own account.
+_SYNTAX = {
+    "'\\t'": "a tab; YAML takes spaces only",
+    "character '`'": "not valid YAML: a backtick; remove the ``` lines that came with the text",
+    "escape": "not valid YAML: a backslash in double quotes starts an escape; write `/` in a path",
+}
 
 
 def read_file(path: Path, label: str) -> Tree:
@@ -35,10 +47,14 @@ def read_file(path: Path, label: str) -> Tree:
 def read_text(path: Path, place: Place, max_bytes: int = MAX_FILE_BYTES) -> str:
     """A file's text, however it was encoded."""
     try:
-        with path.open("rb") as file:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             data = file.read(max_bytes + 1)
     except IsADirectoryError:
         raise place.error("", "this is a folder; name the files in it") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise place.error("", "not a gzip file, or a cut-off one; pack or copy it again") from None
+    except ValueError:
+        raise place.error("", "no file can have this name") from None
     except OSError as error:
         raise place.error("", f"cannot read it: {error.strerror}") from None
     if len(data) > max_bytes:
@@ -52,36 +68,74 @@ def read_value(text: str, place: Place) -> Any:
 
 
 def _decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    encoding = next((name for name, marks in _MARKS.items() if data.startswith(marks)), "utf-8")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
-    # Text pasted from a page or a paper brings no-break spaces. YAML allows tabs at a line's end; PyYAML does not.
-    return re.sub(r"(?m)(?<![ \t])[ \t]++(?=\r?$)", "", text.replace("\u00a0", " "))
+    for pasted, plain in _PASTED.items():
+        text = text.replace(pasted, plain)
+    return re.sub(r"(?m)(?<![ \t])[ \t]++(?=\r?$)", "", text)
+
+
+def _without_tabs(text: str) -> str:
+    """JSON allows tabs anywhere, and YAML anywhere but in indentation. PyYAML allows neither."""
+    if text.lstrip().startswith("{"):
+        return text.replace("\t", " ")
+    return re.sub(r"\S[^\r\n]*", lambda rest: rest[0].replace("\t", " "), text) if "\t" in text else text
+
+
+class Loader(yaml.BaseLoader):
+    """Stops at the limits, as PyYAML takes ten seconds for a dense mebibyte."""
+
+    values = depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.values += index is not None  # which it is for a key
+        if self.values > MAX_VALUES or self.depth > MAX_DEPTH:
+            raise _TooLargeError(self.line, self.depth)
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+
+class _TooLargeError(Exception):
+    """With the line and the depth."""
+
+
+def _too_large(place: Place, depth: int) -> SpecError:
+    if depth > MAX_DEPTH:
+        return place.error("", f"nested more than {MAX_DEPTH} deep; check the brackets and the aliases")
+    return place.error("", f"more than {MAX_VALUES:,} values; shorten the lists, and check the aliases")
 
 
 class Reader:
     """Reads one text. A dialect may change the `loader`, the `merge_keys`, and `tagged`, `key` and `merge`."""
 
-    loader: type[yaml.BaseLoader] = yaml.BaseLoader
+    loader: type[Loader] = Loader
     merge_keys: tuple[str, ...] = ("<<",)
 
     def __init__(self, place_of_line: Callable[[int], Place]) -> None:
         """Lines count from 0."""
-        self.at, self.values = place_of_line, 0
+        self.at, self.values, self.repeats = place_of_line, 0, Faults()
+        self.letters = 0
 
     def read(self, text: str) -> Any:
         try:
-            node = yaml.compose(text, self.loader)
+            nodes = list(islice(filter(_is_written, yaml.compose_all(_without_tabs(text), self.loader)), 2))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             raise self.at(mark.line if mark else 0).error("", _syntax_problem(error)) from None
         except yaml.YAMLError:
             raise replace(self.at(0), line=None).error("", "this is not text; save the spec as UTF-8 YAML") from None
-        except RecursionError:
-            raise replace(self.at(0), line=None).error("", f"nested more than {MAX_DEPTH} deep") from None
-        return None if node is None else self.convert(node, 0)
+        except _TooLargeError as error:
+            raise _too_large(self.at(error.args[0]), error.args[1]) from None
+        if nodes[1:]:
+            raise self.at(nodes[1].start_mark.line).error("", "a second `---` document; keep one spec in a file")
+        value = self.convert(nodes[0], 0) if nodes else None
+        self.repeats.raise_any()
+        return value
 
     def convert(self, node: yaml.Node, depth: int) -> Any:
         place = self.at(node.start_mark.line)
@@ -92,10 +146,18 @@ class Reader:
     def count(self, place: Place, depth: int) -> None:
         self.values += 1
         if depth > MAX_DEPTH or self.values > MAX_VALUES:
-            raise place.error("", f"more than {MAX_DEPTH} levels or {MAX_VALUES:,} values; check the aliases")
+            raise _too_large(place, depth)
+
+    def measure(self, text: str, place: Place) -> None:
+        self.letters += len(text)
+        if len(text) > MAX_VALUE_LETTERS:
+            raise place.error("", f"a key or value of more than {MAX_VALUE_LETTERS:,} characters; check the quotes")
+        if self.letters > MAX_LETTERS:
+            raise place.error("", f"more than {MAX_LETTERS >> 20} MiB of text; check the aliases")
 
     def plain(self, node: yaml.Node, place: Place, depth: int) -> Any:
         if isinstance(node, yaml.ScalarNode):
+            self.measure(node.value, place)
             return checked_text(node.value, place) if node.style else read_scalar(node.value)
         if isinstance(node, yaml.SequenceNode):
             _refuse_thousands(node.value, place)
@@ -105,18 +167,24 @@ class Reader:
             key_place, value = self.at(key_node.start_mark.line), self.convert(value_node, depth + 1)
             if not isinstance(key_node, yaml.ScalarNode):
                 raise key_place.error("", "a key must be a word")
+            self.measure(key_node.value, key_place)
             key = self.key(key_node.value)
             if key in self.merge_keys:
                 bases += [(key, base) for base in (value if isinstance(value, list) else [value])]
             elif key in tree:
-                raise key_place.error(key, f"given twice, first at {tree.places[key]}; keep one")
+                self.repeats.append(key_place.error(key, f"given twice, first at {tree.places[key]}; keep one"))
             else:
-                tree[key], tree.places[key] = value, key_place
+                tree[key], tree.places[key] = value, self._with_items(key_place, key_node, value_node)
         for key, base in bases:
             if not isinstance(base, Tree):
                 raise place.error(key, "only maps can be merged")
             self.merge(tree, base, key)
         return tree
+
+    def _with_items(self, place: Place, key: yaml.Node, value: yaml.Node) -> Place:
+        if not isinstance(value, yaml.SequenceNode) or value.end_mark.line == key.start_mark.line:
+            return place
+        return replace(place, items=tuple(self.at(item.start_mark.line) for item in value.value))
 
     def tagged(self, node: yaml.Node, place: Place, depth: int) -> Any:
         raise place.error("", f"specs have no tags; remove `{node.tag}`")
@@ -130,12 +198,17 @@ class Reader:
             tree[key], tree.places[key] = base[key], base.places[key]
 
 
+def _is_written(document: yaml.Node) -> bool:
+    """A closing `---` begins a document with nothing in it."""
+    return not isinstance(document, yaml.ScalarNode) or bool(document.value or document.style)
+
+
 def _refuse_thousands(items: list[yaml.Node], place: Place) -> None:
     """YAML reads `[512, 1,024]` as three numbers."""
     pairs = [(one, other, other.start_mark.index - one.end_mark.index) for one, other in pairwise(items)]
     is_spaced = any(gap > 1 for _, _, gap in pairs)
     for one, other, gap in pairs:
-        written = f"{one.value},{other.value}" if gap == 1 else ""
+        written = f"{one.value},{other.value}" if gap == 1 and one.id == other.id == "scalar" else ""
         if re.match(r"\d{1,3},\d{3}\b" if is_spaced else r"\d{1,3},0\d\d\b", written):
             raise place.error(
                 "", f"`{written}` reads as two values; put nothing between thousands, and a space between values"
@@ -160,9 +233,7 @@ def checked_text(text: str, place: Place) -> str:
 
 def _syntax_problem(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or "not valid YAML"
-    if "'\\t'" in problem:
-        return "a tab; YAML takes spaces only"
-    if "another document" in problem:
-        return "a second `---` document; keep one spec in a file"
+    if known := next((said for words, said in _SYNTAX.items() if words in problem), None):
+        return known
     opened = f" (begun on line {error.context_mark.line + 1})" if error.context_mark else ""
     return f"not valid YAML: {problem}{opened}; check the indentation, the brackets and the space after each `:`"

@@ -10,6 +10,7 @@ from typing import Any, Self
 from dse.spec.errors import SpecError
 
 MAX_DEPTH = 32
+MAX_VALUES = 100_000  # in a file, counted after aliases are expanded; or in a list from Python
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Place:
     line: int | None = None
     folder: Path = Path()
     text: str = field(default="", repr=False)  # of the whole file, for its comments
+    items: tuple["Place", ...] = field(default=(), repr=False)  # of a list that is written over several lines
 
     def __str__(self) -> str:
         return self.source if self.line is None else f"{self.source}:{self.line}"
@@ -77,7 +79,7 @@ class Tree(dict[str, Any]):
         place, parts = self.place, []
         for step in path:
             if isinstance(node, list) and isinstance(step, int) and step < len(node):
-                node = node[step]
+                place, node = place.items[step] if len(place.items) == len(node) else place, node[step]
                 parts.append(name_of(node) or str(step))
                 place = node.place if isinstance(node, Tree) else place
             elif isinstance(node, Tree) and step in node:
@@ -125,7 +127,11 @@ def from_python(value: Any, place: Place, depth: int = 0) -> Any:
             tree[tidy_key(key)] = from_python(item, place, depth + 1)
             tree.places[tidy_key(key)] = Place(place.source, place.line, place.folder)
         return tree
+    if isinstance(value, int) and value.bit_length() > 1000:  # which neither becomes a float nor, later, prints
+        raise place.error("", "a number of more than 300 digits; check its exponent")
     if isinstance(value, list | tuple | range):
+        if value[MAX_VALUES:]:
+            raise place.error("", f"a list of more than {MAX_VALUES:,} values; shorten it")
         return [from_python(item, place, depth + 1) for item in value]
     if hasattr(value, "to_dict"):  # a result's plan, given back as pins
         return from_python(value.to_dict(), place, depth + 1)

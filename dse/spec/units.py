@@ -21,9 +21,10 @@ _UNITS: _Table = {
     **_units("B", "b bit bits", {**_LARGE, **_BINARY}, _EIGHTH),
     **_units("B/s", "Bps", {**_LARGE}),
     **_units("B/s", "bps", {**_LARGE}, _EIGHTH),
-    **_units("s", "s", {**_SMALL}),
-    **_units("s", "min", {"": 60}),
-    **_units("s", "h hour hours", {"": 3600}),
+    **_units("s", "s sec", {**_SMALL}),
+    **_units("s", "second seconds", {"": 1}),
+    **_units("s", "min minute minutes", {"": 60}),
+    **_units("s", "h hr hour hours", {"": 3600}),
     **_units("s", "d day days", {"": 86_400}),
     **_units("s", "week weeks", {"": 604_800}),
     **_units("s", "year years", {"": 31_557_600}),
@@ -43,7 +44,7 @@ _UNITS: _Table = {
 _NUMBER = r"[-+]?(?:\d(?:_?\d){0,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,2})?"
 _QUANTITY = re.compile(rf"({_NUMBER})\s*([A-Za-z/].*)")
 _DIVISOR = re.compile(r"([1-9]\d{0,8})?\s*(.*)")
-_SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "²": "2", "^": ""})
+_SPELLINGS = str.maketrans({"µ": "u", "μ": "u", "²": "2", "^": "", "\u2212": "-"})
 
 
 class Quantity(NamedTuple):
@@ -111,11 +112,11 @@ def scales_of(base: str) -> list[tuple[str, float]]:
     return _SCALES.get(base) or sorted(((p + base, float(f)) for p, f in _PREFIXED.items()), key=lambda s: s[1])
 
 
-def format_quantity(value: float, base: str) -> str:
-    """Three or four digits in a fitting unit. The text reads back as a quantity."""
+def format_quantity(value: float, base: str, like: float = 0) -> str:
+    """Three or four digits in the unit that fits the value, or else `like`. The text reads back as a quantity."""
     scales = scales_of(base)
     if value == 0:
         return f"0 {base}".strip()
-    unit, size = next((scale for scale in reversed(scales) if abs(value) >= scale[1] * 0.9995), scales[0])
+    unit, size = next((scale for scale in reversed(scales) if abs(like or value) >= scale[1] * 0.9995), scales[0])
     number = value / size
     return f"{number:.{0 if abs(number) >= 99.95 else 1 if abs(number) >= 9.995 else 2}f} {unit}".strip()

@@ -21,9 +21,9 @@ from dse.inference.serving.plan import PlanSection
 from dse.inference.serving.requests import Requests
 from dse.mapper import Objective
 from dse.network.options import CollectiveOptions
-from dse.spec.errors import MismatchError, SpecError
+from dse.spec.errors import Faults, MismatchError, SpecError
 from dse.spec.fitted import standing_alone, without_lapsed_covers
-from dse.spec.loader import FORMAT, Setting, apply_settings, load_tree
+from dse.spec.loader import FORMAT, Setting, apply_settings, left_out_if_faulty, load_tree
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique, remembered, validate
 from dse.spec.paths import get_path, is_within, same_path
 from dse.spec.tree import Carried, Default, Place, Tree, fold, name_of, to_python
@@ -42,23 +42,33 @@ from dse.workload.readers import read_spec_or_model, with_layers
 class Sections(SpecModel):
     """A spec's keys. Each command says which of the optional ones it needs."""
 
-    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
-    chip: Chip | None = None
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = Field(FORMAT, description="of the file")
+    chip: Chip | None = Field(None, description="one device")
     generation: Generation | None = Field(None, description="in a profile's own file, which has no chip")
-    devices: Devices | None = None
-    network: tuple[TierSpec, ...] = Field((), max_length=MAX_TIERS)
+    devices: Devices | None = Field(
+        None, description="the product of the tiers' sizes, one of which may then be `auto`"
+    )
+    network: tuple[TierSpec, ...] = Field(
+        (), max_length=MAX_TIERS, description="its tiers, innermost first; left out for one chip"
+    )
     scale_up: Links | None = Field(None, description="the links of the tiers that need no NIC")
-    scale_out: Links | None = Field(None, description="those of the others")
-    collectives: CollectiveOptions = CollectiveOptions()
-    software: Software
-    technology: Technology
-    workload: ReadWorkload | None = None
-    workloads: Items = ()
-    task: TaskName | None = None
-    plan: PlanSection = PlanSection()
-    requests: Requests = Requests()
-    mapping: MappingOptions = MappingOptions()
-    explore: Question | None = None
+    scale_out: Links | None = Field(None, description="the links of the tiers that devices reach through NICs")
+    collectives: CollectiveOptions = Field(CollectiveOptions(), description="what is pinned of how they run")
+    software: Software = Field(description="the stack; `general` on a GPU and `ideal` on other chips unless given")
+    technology: Technology = Field(
+        description="the constants of area, energy and price; the shipped `technology` unless given"
+    )
+    workload: ReadWorkload | None = Field(None, description="the network to run, with its batch and budget")
+    workloads: Items = Field((), description="several weighted ones, in place of `workload`")
+    task: TaskName | None = Field(
+        None, description="what studies and comparisons evaluate; follows from `requests` and `network` unless given"
+    )
+    plan: PlanSection = Field(
+        PlanSection(), description="what is pinned, each key as a value or a list to choose from; the rest is searched"
+    )
+    requests: Requests = Field(Requests(), description="what clients ask of a served model")
+    mapping: MappingOptions = Field(MappingOptions(), description="how layers are mapped")
+    explore: Question | None = Field(None, description="a study: what varies, what is optimised and what must hold")
 
     @model_validator(mode="before")
     @classmethod
@@ -91,7 +101,7 @@ class Spec:
 
     def __init__(self, tree: Tree) -> None:
         tree = with_whole_paths(tree)
-        sections = validate(Sections, _completed(tree))
+        sections = _sections_of(tree)
         if sections.chip and tree["chip"].base is not None:
             tree = tree.derive()
             tree["chip"] = rescale_inherited(tree["chip"], sections.technology)
@@ -251,7 +261,7 @@ def load_spec(
         return source._spec
     if not isinstance(source, str | PathLike | Mapping | LoadedSpec):
         raise SpecError(f"a spec is a name, a path, a dict or what `dse.load` returns, not a {type(source).__name__}")
-    tree = source._spec.tree if isinstance(source, LoadedSpec) else load_tree(source, read_spec_or_model)
+    tree = source._spec.tree if isinstance(source, LoadedSpec) else _read(source, workload is None and not settings)
     if isinstance(workload, LoadedSpec):
         if workload._spec.sections.workload is None:
             raise SpecError("`workload`: this spec has no single `workload` to take; name one, such as 'resnet50'")
@@ -275,17 +285,34 @@ def given_layers(mapping: str | PathLike[str] | Mapping[str, Any], place: Place)
     return section["layers"]
 
 
-def _completed(tree: Tree) -> Tree:
-    """The tree as the models read it."""
+def _read(source: str | PathLike[str] | Mapping[str, Any], is_final: bool) -> Tree:
+    """Where a part cannot be loaded, the others are still checked, unless they are about to change."""
+    faults = Faults()
+    with faults.noted():
+        tree = load_tree(source, read_spec_or_model, faults)
+        if faults and is_final:
+            _sections_of(with_whole_paths(tree))
+    faults.raise_any()
+    return tree
+
+
+def _sections_of(tree: Tree) -> Sections:
+    faults, complete = Faults(), tree.derive()
     if isinstance(own := tree.get("technology"), Tree) and own.base is None and "scaling" not in own:
-        raise tree.error(["technology"], "this is only part of one; to change the usual values, add `base: technology`")
-    complete = with_defaults(tree)
+        problem = "this is only part of one; to change the usual values, add `base: technology`"
+        faults.append(tree.error(["technology"], problem))
+        del complete["technology"]
+    complete = with_defaults(complete)
     for key, model in (("software", Software), ("technology", Technology), ("scale_up", Links), ("scale_out", Links)):
         if complete.get(key) is not None:
             complete[key] = remembered(model, complete[key])
     if isinstance(tree.get("chip"), Tree):
-        complete["chip"] = complete_chip(tree["chip"])
-    return complete
+        with left_out_if_faulty(complete, "chip", faults):
+            complete["chip"] = complete_chip(tree["chip"], faults)
+    with faults.noted():
+        sections = validate(Sections, complete)
+    faults.raise_any()
+    return sections
 
 
 def _with_software_of(single: Tree, name: str) -> dict[str, Any]:
@@ -294,7 +321,7 @@ def _with_software_of(single: Tree, name: str) -> dict[str, Any]:
     for key in stack.keys() - set(PROFILES):
         del stack[key]
     try:
-        sections = validate(Sections, _completed(stack))
+        sections = _sections_of(stack)
     except SpecError as error:
         raise type(error)(str(error).replace("`software", f"`workloads.{name}.software")) from None
     return {key: getattr(sections, key) for key in ("software", "scale_up", "scale_out")}

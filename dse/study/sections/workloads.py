@@ -13,7 +13,7 @@ from dse.spec.errors import closest, suggest
 from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS
 from dse.spec.merge import merge
-from dse.spec.model import FieldError, SpecModel
+from dse.spec.model import SpecModel, each_checked
 from dse.spec.tree import Default, Tree, fold, name_of
 from dse.study.sections.default_profiles import with_defaults
 from dse.study.sections.mapping import MappingOptions
@@ -37,14 +37,18 @@ ReadWorkload = Annotated[AnyWorkload, BeforeValidator(with_layers)]
 
 
 class Item(SpecModel):
-    name: Name
-    task: TaskName | None = None
-    weight: Annotated[float, Field(ge=0, le=MAX_COUNT, strict=True)] = 1
-    plan: PlanSection = PlanSection()
-    requests: Requests = Requests()
-    mapping: MappingOptions = MappingOptions()
-    software: Any = Field(None, description="checked with the rest of the spec, as it may only change the spec's")
-    workload: Any = Field(None, description="all the other keys")
+    name: Name = Field(description="in paths and metrics; without another source, also the shipped workload")
+    task: TaskName | None = Field(None, description="the spec's unless given")
+    weight: Annotated[float, Field(ge=0, le=MAX_COUNT, strict=True)] = Field(
+        1, description="its share of the means; at 0 it counts only through its own metrics"
+    )
+    plan: PlanSection = Field(PlanSection(), description="wins over the spec's, key by key")
+    requests: Requests = Field(Requests(), description="win over the spec's, key by key")
+    mapping: MappingOptions = Field(MappingOptions(), description="wins over the spec's, key by key")
+    software: Any = Field(
+        None, description="a profile replaces the spec's; a map without a `base` or a `name` changes it"
+    )
+    workload: Any = Field(None, description="what its other keys change, in place of `base`")
 
 
 @cache
@@ -55,11 +59,12 @@ def _workload_reader() -> TypeAdapter[Workload]:
 def _read_item(data: object) -> Item:
     if not isinstance(data, Tree):
         raise ValueError("expected a workload's name, or a map such as `{name: bert, base: bert_base, weight: 2}`")
-    for key in workload_of(data):
-        if (meant := closest(key, ITEM_KEYS)) and not any(key in each.model_fields for each in FAMILIES.values()):
-            raise FieldError(key, problem=f"unknown key; did you mean `{meant}`?")
-    item = Item.model_validate({key: data.get(key) for key in ("name", *ITEM_KEYS)})
-    return item.model_copy(update={"workload": _workload_reader().validate_python(workload_of(data))})
+    own, rest = {key: data.get(key) for key in ("name", *ITEM_KEYS)}, workload_of(data)
+    for key in list(rest):
+        if closest(key, ITEM_KEYS) and not any(key in each.model_fields for each in FAMILIES.values()):
+            own[key] = rest.pop(key)  # a slip for one of the item's keys
+    item, workload = each_checked(lambda: Item.model_validate(own), lambda: _workload_reader().validate_python(rest))
+    return item.model_copy(update={"workload": workload})
 
 
 Items = Annotated[
