@@ -7,26 +7,24 @@ drops its plan; `set` maps dotted paths to new values.
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from dse.calibration.cases import Cases, read_cases
-from dse.calibration.fit.new import check_replaceable, choose_constants, destinations, profile_text
-from dse.calibration.fit.outcome import Calibration, run_fit
-from dse.calibration.fit.recipe import Recipe
+from dse.calibration.fit.outcome import Calibration
+from dse.calibration.fit.recipe import Recipe, References, listed
 from dse.calibration.fit.repeat import Repetition, repeat_fits
 from dse.calibration.prediction import Prediction, predict_cases
-from dse.calibration.profiles import Reference, read_parts
-from dse.calibration.table import TableSource, read_table
+from dse.calibration.profiles import read_parts
+from dse.calibration.table import TableSource
 from dse.exploration.evaluation import Evaluation, OwnMetrics
 from dse.exploration.results.front import Front
 from dse.exploration.run import Run
 from dse.exploration.workers.dispatch import evaluator
 from dse.mapper.budget import Budget
 from dse.report.exports import export_evaluations, export_result
-from dse.report.files import check_not_input, check_writable, write_data, write_text
+from dse.report.files import write_data, write_text
+from dse.report.profiles import fit_and_write
 from dse.report.run_folder import RunFolder, write_run
 from dse.spec.errors import Interrupted, SpecError
 from dse.spec.fields import with_unit
@@ -43,13 +41,11 @@ from dse.study.infer.task import infer_workload
 from dse.study.map.result import MapResult
 from dse.study.map.task import map_workload
 from dse.study.network import NetworkResult, analyse_tiers, read_packet
-from dse.study.result import Result
-from dse.study.spec import LoadedSpec, Source, Spec, given_layers, load_spec
+from dse.study.result import Result, with_build_warnings
+from dse.study.spec import LoadedSpec, Source, given_layers, load_spec
 from dse.study.train.task import TrainResult, train_workload
 
 _Changes = Mapping[str, Any] | None
-_References = Reference | Iterable[Reference]
-_Result = TypeVar("_Result", bound=Result)
 _LAYOUTS_SHOWN = 5
 
 
@@ -84,7 +80,7 @@ def map_layers(
     ]
     settings = [Setting(path, value, Place(flag)) for path, value, flag in flags if value is not None]
     loaded, budget = load_spec(spec, workload, set, settings, task="map"), Budget()
-    result = _with_build_warnings(map_workload(loaded, layer, front, budget), loaded)
+    result = with_build_warnings(map_workload(loaded, layer, front, budget), loaded.silicon)
     if budget.interrupted:
         raise Interrupted(result)
     return result
@@ -129,7 +125,7 @@ def describe_network(
 def train(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> TrainResult:
     """The fastest training plan that obeys the spec's `plan` and fits in memory."""
     loaded = load_spec(spec, workload, set, task="train")
-    return _with_build_warnings(train_workload(loaded, _LAYOUTS_SHOWN, advises=True), loaded)
+    return with_build_warnings(train_workload(loaded, _LAYOUTS_SHOWN, advises=True), loaded.silicon)
 
 
 def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> ForwardResult | ServingResult:
@@ -138,7 +134,7 @@ def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None)
     Ctrl-C gives a network's best mappings so far, as the `result` of `dse.Interrupted`.
     """
     loaded, budget = load_spec(spec, workload, set, task="infer"), Budget()
-    result = _with_build_warnings(infer_workload(loaded, in_detail=True, budget=budget), loaded)
+    result = with_build_warnings(infer_workload(loaded, in_detail=True, budget=budget), loaded.silicon)
     if budget.interrupted:
         raise Interrupted(result)
     return result
@@ -200,14 +196,14 @@ def explore(
 
 
 def predict(
-    table: TableSource, *, where: str | Iterable[str] = (), set: _Changes = None, profile: _References = ()
+    table: TableSource, *, where: str | Iterable[str] = (), set: _Changes = None, profile: References = ()
 ) -> Prediction:
     """A prediction for each row of a CSV file or a list of dicts, and the errors where rows were measured.
 
     `where` keeps some rows, as in `gpu=a,b` or `source!=x`. `set` changes each row's spec. `profile` names what
     `calibrate` wrote, which replaces the profile that it was fitted from.
     """
-    return predict_cases(_read_cases(table, _recipe(where, set, profile)))
+    return predict_cases(Recipe.given(where, set, profile).cases(table))
 
 
 def calibrate(
@@ -215,10 +211,10 @@ def calibrate(
     *,
     where: str | Iterable[str] = (),
     set: _Changes = None,
-    profile: _References = (),
+    profile: References = (),
     out: str | PathLike[str] | None = None,
     source: str = "",
-    repeat: _References = (),
+    repeat: References = (),
     write: bool = False,
 ) -> Calibration | Repetition:
     """Fit the constants that a table's measured rows depend on. The first arguments are those of `predict`.
@@ -227,7 +223,7 @@ def calibrate(
     `repeat` names profiles whose recorded fits are done again; then `table` is the folder of their tables, and `write`
     updates them in place.
     """
-    if repeated := _listed(repeat):
+    if repeated := listed(repeat):
         given = {"where": where, "set": set, "profile": profile, "out": out, "source": source}
         if flag := next((name for name, value in given.items() if value), None):
             raise SpecError(f"--{flag}: --repeat follows the recorded recipe; remove one of the two")
@@ -239,20 +235,7 @@ def calibrate(
         return repetition
     if write:
         raise SpecError("--write: it updates the profiles that --repeat names; for a new profile, use --out FILE.yaml")
-
-    recipe = _recipe(where, set, profile, source)
-    model = choose_constants(_read_cases(table, recipe))
-    files = {} if out is None else destinations(model, Path(out))
-    for path in files:
-        check_not_input(path, model.cases.inputs)
-        check_replaceable(path)
-        check_writable(path.parent, path)
-    outcome = run_fit(model)
-    for path, profiles in files.items():
-        write_text(path, profile_text(outcome, profiles, path, recipe))
-    held = [(path, used) for path, profiles in files.items() for used in profiles]
-    listed = tuple({"path": str(path), "section": used.section.key, "profile": used.name} for path, used in held)
-    return replace(outcome.result(), files=listed, options=tuple(recipe.options({used.section for _, used in held})))
+    return fit_and_write(table, Recipe.given(where, set, profile, source), None if out is None else Path(out))
 
 
 def export(result: Result | Sequence[Evaluation] | dict[str, Any], path: str | PathLike[str]) -> None:
@@ -272,23 +255,3 @@ def export(result: Result | Sequence[Evaluation] | dict[str, Any], path: str | P
         export_evaluations(result, Path(path))
     else:
         raise SpecError(f"`export` takes a result or a list of evaluations, not a {type(result).__name__}")
-
-
-def _recipe(where: str | Iterable[str], set: _Changes, profile: _References, source: str = "") -> Recipe:
-    if not isinstance(set or {}, Mapping):
-        raise SpecError("`set` takes a dict from dotted paths to values, such as {'chip.generation': 'ampere'}")
-    return Recipe(source, _listed(where), set or {}, read_parts(_listed(profile), "--profile"))
-
-
-def _read_cases(table: TableSource, recipe: Recipe) -> Cases:
-    return read_cases(read_table(table).where(recipe.where), recipe.changes, recipe.profiles)
-
-
-def _listed(values: Any) -> list[Any]:
-    return [] if values is None else [values] if isinstance(values, str | PathLike) else list(values)
-
-
-def _with_build_warnings(result: _Result, spec: Spec) -> _Result:
-    """A study rejects a chip that cannot be built. A single question about one is still answered."""
-    problems = (f"{spec.silicon.chip.name} cannot be built: {why}" for why in spec.silicon.build_problems())
-    return replace(result, warnings=(*result.warnings, *problems))

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from copy import deepcopy
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
+from dse.hardware.silicon import Silicon
 from dse.hardware.system import System
 from dse.spec.loader import FORMAT
 from dse.study.metrics import format_metric
@@ -35,5 +36,14 @@ class Result(ABC):
         return f"{type(self).__name__}({shown})"
 
 
+_Result = TypeVar("_Result", bound=Result)
+
+
 def system_metrics(system: System) -> dict[str, float]:
     return {"price_usd": system.price_usd, "power_w": system.power_w, "area_mm2": system.silicon.area_mm2}
+
+
+def with_build_warnings(result: _Result, silicon: Silicon) -> _Result:
+    """A study rejects a chip that cannot be built. A single question about one is still answered."""
+    problems = (f"{silicon.chip.name} cannot be built: {why}" for why in silicon.build_problems())
+    return replace(result, warnings=(*result.warnings, *problems))

@@ -5,12 +5,14 @@ Paths in a record start at the profile's folder, as those of `base:` do.
 
 import json
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from dse.calibration.profiles import SECTIONS, Part, Section, read_parts, section_of
+from dse.calibration.cases import Cases, read_cases
+from dse.calibration.profiles import SECTIONS, Part, Reference, Section, read_parts, section_of
+from dse.calibration.table import TableSource, read_table
 from dse.spec.catalogue import shipped
 from dse.spec.errors import SpecError
 from dse.spec.profile import Fit
@@ -18,6 +20,7 @@ from dse.spec.reader import read_value
 from dse.spec.tree import Place, Tree, from_python, tidy_key, to_python
 from dse.spec.writer import dump_line, printable
 
+References = Reference | Iterable[Reference]
 _NAME_FILES = {"base", "chip", *(section.key for section in SECTIONS)}
 
 
@@ -27,6 +30,18 @@ class Recipe:
     where: Sequence[str]
     changes: Mapping[str, Any]
     profiles: Sequence[Part]
+
+    @classmethod
+    def given(
+        cls, where: str | Iterable[str], changes: Mapping[str, Any] | None, profile: References, source: str = ""
+    ) -> Self:
+        """From the arguments of `predict` and `calibrate`."""
+        if not isinstance(changes or {}, Mapping):
+            raise SpecError("`set` takes a dict from dotted paths to values, such as {'chip.generation': 'ampere'}")
+        return cls(source, listed(where), changes or {}, read_parts(listed(profile), "--profile"))
+
+    def cases(self, table: TableSource) -> Cases:
+        return read_cases(read_table(table).where(self.where), self.changes, self.profiles)
 
     def record(self, table: Path | None, checksum: str, folder: Path) -> dict[str, Any]:
         return {
@@ -76,3 +91,7 @@ def _moved(path: str, value: Any, folder: Path) -> Any:
 
 def _assignment(path: str, value: Any) -> str:
     return f"{path}={json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else dump_line(value)}"
+
+
+def listed(values: Any) -> list[Any]:
+    return [] if values is None else [values] if isinstance(values, str | os.PathLike) else list(values)
