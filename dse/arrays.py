@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+ROUNDING = 1 + 1e-9  # equal sums that were taken in different orders lie within this factor
 
 
 def distinct_columns(rows: Sequence[NDArray[Any]]) -> tuple[Ints, Ints]:

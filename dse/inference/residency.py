@@ -9,9 +9,8 @@ from math import ceil, inf, log2, prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats
+from dse.arrays import Floats, Mask
 from dse.hardware.machine import Machine
 from dse.inference.lifetimes import PlacedLayer, Tensor, live_tensors, tensors_of
 from dse.inference.resident_nests import Way
@@ -107,7 +106,7 @@ def resident_costs(
     return Residency(tuple(placed), parameter_bytes)
 
 
-def weight_sets(layers: Sequence[PlacedLayer], sizes: Floats) -> NDArray[np.bool_]:
+def weight_sets(layers: Sequence[PlacedLayer], sizes: Floats) -> Mask:
     """Layers x sets of weights that could stay, the empty one first. They do not depend on the room.
 
     Each set fills one of a ladder of budgets, first with the weights that do the least work for their size: those
@@ -131,7 +130,7 @@ def _choices(
     layers: Sequence[PlacedLayer],
     tensors: Mapping[str, Tensor],
     live: Sequence[Sequence[str]],
-    may_pin: NDArray[np.bool_],
+    may_pin: Mask,
     word_bytes: float,
     room_bytes: float,
 ) -> list[tuple[list[_Row], int]]:
@@ -171,9 +170,7 @@ class _Table:
         self.energies_j = np.array([way.cost.energy_j for way in self.ways])
         self._tile_bytes = np.array([way.tile_bytes for way in self.ways]).T
 
-    def stage(
-        self, rows: Sequence[_Row], states: int, pinned: NDArray[np.bool_], pinned_bytes: Floats, machine: Machine
-    ) -> Stage:
+    def stage(self, rows: Sequence[_Row], states: int, pinned: Mask, pinned_bytes: Floats, machine: Machine) -> Stage:
         """The ways whose tiles fit beside each row's activations and each column's weights."""
         numbers = [self._numbers[case] for row in rows for case in row.cases]
         most, homes = max(map(len, numbers)), homes_of(machine)

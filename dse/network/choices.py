@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from dse.arrays import Mask
 from dse.hardware.links import ProtocolName
 from dse.network.algorithms import ALGORITHMS, Kind
 from dse.network.network import Network
@@ -31,7 +31,7 @@ _DECOMPOSED: dict[Kind, tuple[PhaseOrder, ...]] = {
     "send_recv": ("flat",),
 }
 
-_Mask = NDArray[np.bool_] | bool
+_Mask = Mask | bool
 
 
 def orders(kind: Kind, network: Network) -> Sequence[PhaseOrder]:
@@ -101,7 +101,7 @@ def can_run_phase(algorithm: Algorithm, index: int, is_split: _Mask, network: Ne
     return np.logical_not(is_split) | (algorithm != "tree")  # a tree cannot scatter
 
 
-def uses(places: Sequence[Place], is_counted: Sequence[bool]) -> NDArray[np.bool_]:
+def uses(places: Sequence[Place], is_counted: Sequence[bool]) -> Mask:
     """Whether a group spans any of these tiers."""
     return sum((place.is_used for place, counts in zip(places, is_counted, strict=True) if counts), np.zeros(1)) > 0
 

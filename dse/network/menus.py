@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats
+from dse.arrays import Floats, Mask
 from dse.network import choices
 from dse.network.algorithms import Kind
 from dse.network.legs import flat_leg, phase_leg
@@ -59,7 +58,7 @@ def menu_of(order: PhaseOrder, kind: Kind, ranks: Floats, places: Sequence[Place
     return Menu(order, ways, np.concatenate(costs, axis=2), barred, 1 / visits[:, None], loss)
 
 
-def _is_split(kind: Kind, order: PhaseOrder, place: Place) -> NDArray[np.bool_]:
+def _is_split(kind: Kind, order: PhaseOrder, place: Place) -> Mask:
     """An all-reduce visits a tier twice, to scatter and to gather, unless it turns round there."""
     later = place.outer if order == "inner_first" else place.inner
     return (later > 1) & (kind == "all_reduce" and order != "whole")

@@ -2,8 +2,6 @@
 
 from dse.spec.units import format_quantity
 
-Task = str  # a key of `tasks.TASKS`
-
 _UNITS = {
     "_bytes_per_s": "B/s",
     "_per_s": "",

@@ -7,9 +7,8 @@ from functools import lru_cache
 from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats, Ints
+from dse.arrays import Floats, Ints, Mask
 from dse.network.algorithms import Kind
 from dse.network.placement import Group
 from dse.network.sharing import Load
@@ -45,7 +44,7 @@ def shard_counts(plans: Plans) -> Ints:
     return np.where(plans.of_replications("zero") > 0, shards, 1)
 
 
-def shards_each_pass(plans: Plans, level: int) -> NDArray[np.bool_]:
+def shards_each_pass(plans: Plans, level: int) -> Mask:
     """Whether ZeRO 2's gradients, or ZeRO 3's weights, are sharded all through the step.
 
     A pipeline would have to exchange them for every micro-batch, so it keeps them whole and acts as under ZeRO 1.

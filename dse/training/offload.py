@@ -7,9 +7,8 @@ The optimizer runs on the host (Ren et al., 2021): gradients go out and new weig
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats
+from dse.arrays import Floats, Mask
 from dse.hardware.technology import Host
 from dse.training.plans import Plans
 
@@ -17,9 +16,9 @@ RESIDENT_BLOCKS = 2
 
 
 class Offloaded(NamedTuple):
-    activations: NDArray[np.bool_]
-    optimizer: NDArray[np.bool_]
-    weights: NDArray[np.bool_]
+    activations: Mask
+    optimizer: Mask
+    weights: Mask
 
     @classmethod
     def of(cls, plans: Plans) -> "Offloaded":

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats
+from dse.arrays import Floats, Mask
 from dse.hardware.machine import Machine
 from dse.hardware.running import without_launches
 from dse.hardware.software import Software
@@ -52,7 +51,7 @@ class Platform:
     def capacity_bytes(self) -> float:
         return self.system.silicon.chip.memory_bytes
 
-    def holds(self, peak_bytes: Floats) -> NDArray[np.bool_]:
+    def holds(self, peak_bytes: Floats) -> Mask:
         """Whether each plan fits, from rows for its fullest device and its fullest host."""
         return (peak_bytes[0] <= self.capacity_bytes) & (peak_bytes[1] <= self.host.memory)
 

@@ -5,11 +5,12 @@
 
 from dataclasses import replace
 
+from dse.arrays import ROUNDING
 from dse.training.plan import Pins, Plan
 from dse.training.plans import Job
 from dse.training.platform import Platform
 from dse.training.stage_bounds import recompute_bound, split_bound
-from dse.training.stage_model import ROUNDING, LinearModel, Region, Scored
+from dse.training.stage_model import LinearModel, Region, Scored
 
 LEAST_GAIN = 0.005  # of the step, that is worth a program
 MOST_BLOCKS, MOST_COUNTS = 160, 512  # the latter of ranks x distinct blocks

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.arrays import Floats, Ints, distinct_columns
+from dse.arrays import ROUNDING, Floats, Ints, distinct_columns
 from dse.training.bounds import along_the_busiest, least_block_s, top_macs_per_s
 from dse.training.candidates import Fitting
 from dse.training.plan import Plan
@@ -22,7 +22,6 @@ Layout = tuple[int, ...]  # dp, tp, pp, cp, ep
 _WIDENING = 1.5  # plans whose MACs lie within this factor are mapped together
 _FIRST_BATCH = 128  # plans timed together
 _MOST_VALUES = 2**17  # in one array of plans by ranks or blocks
-_ROUNDING = 1 + 1e-9
 
 
 class Found(NamedTuple):
@@ -65,7 +64,7 @@ def fastest_plans(fitting: Fitting, platform: Platform, count: int, apart: Seque
             for layout, standing in _leaders(plans, waiting[now], platform, count, apart):
                 leaders[layout] = min(standing, leaders.get(layout, standing))
             leaders = dict(sorted(leaders.items(), key=lambda item: item[1])[:count])
-            to_beat_s = max(leaders.values()).time_s * _ROUNDING if len(leaders) == count else np.inf
+            to_beat_s = max(leaders.values()).time_s * ROUNDING if len(leaders) == count else np.inf
         elif admitted == len(rows) or macs[rows[admitted]] > to_beat_s * peak:
             return Found([plans.plan(standing.row) for standing in leaders.values()], timed)
         waiting, bound_s, timed = waiting[later], bound_s[later], timed + len(now)

@@ -7,9 +7,8 @@ from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Ints
+from dse.arrays import Ints, Mask
 from dse.hardware.software import TrainingLoop
 from dse.mapper.factors import divisors
 from dse.spec.errors import InfeasibleError, SpecError
@@ -22,8 +21,6 @@ from dse.workload.graph import Graph
 
 MAX_PLANS = 16_000_000
 LEAST_CONTEXT_TOKENS = 2048  # on a rank: with fewer, attention's kernels are too short to hide the ring
-
-_Mask = NDArray[np.bool_]
 
 
 class Limits(NamedTuple):
@@ -110,7 +107,7 @@ def _too_many() -> SpecError:
     return SpecError(f"`plan`: more than {MAX_PLANS:,} plans are legal; pin `plan.micro_batch` or `plan.pp`")
 
 
-def _is_distinct(variants: Choices[Variant], replications: Choices[Replication], pins: Pins) -> _Mask:
+def _is_distinct(variants: Choices[Variant], replications: Choices[Replication], pins: Pins) -> Mask:
     """Variant x replication: whether the pair differs from all the plainer ones."""
     data, group = np.outer(variants["cp"], replications["dp"]), replications["zero_group"]
     has_replicas = (data > 1) | (variants["expert_tp"] < variants["tp"])[:, None]
@@ -121,18 +118,18 @@ def _is_distinct(variants: Choices[Variant], replications: Choices[Replication],
     return np.asarray(shards & nests & is_hybrid)
 
 
-def _has_expert_groups(plans: Plans) -> _Mask:
+def _has_expert_groups(plans: Plans) -> Mask:
     """Experts that are not split are laid over the tensor ranks too, so those must lie just inside the replicas."""
     folded, (tensor, data, _) = plans.tp // plans.of_variants("expert_tp"), plans.of_replications("turns").T
     divides = plans.dp * plans.cp * folded % plans.of_variants("ep") == 0
     return np.asarray(divides & ((folded == 1) | (data == tensor + 1)))
 
 
-def _has_zero_groups(plans: Plans) -> _Mask:
+def _has_zero_groups(plans: Plans) -> Mask:
     return np.asarray(plans.dp * plans.cp % np.maximum(1, plans.of_replications("zero_group")) == 0)
 
 
-def _is_fed(pipeline: Pipeline, micro_batches: Ints, is_finest: _Mask) -> _Mask:
+def _is_fed(pipeline: Pipeline, micro_batches: Ints, is_finest: Mask) -> Mask:
     """Interleaving runs in whole rounds. Other pipelines go short of micro-batches only at their smallest size."""
     if pipeline.virtual_stages > 1:
         return np.asarray(micro_batches % pipeline.pp == 0)

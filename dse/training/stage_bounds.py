@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.arrays import Floats, Ints
+from dse.arrays import ROUNDING, Floats, Ints
 from dse.training.pipeline_parallel import prefix_sums
 from dse.training.schedules import Passes, pipeline_s
-from dse.training.stage_model import ROUNDING, Holdings, LinearModel, Region
+from dse.training.stage_model import Holdings, LinearModel, Region
 
 
 def _least_recompute(model: LinearModel, counts: Ints, ranks: Ints) -> tuple[Floats, Ints]:

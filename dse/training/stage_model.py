@@ -16,8 +16,6 @@ from dse.training.platform import Platform
 from dse.training.schedules import Passes
 from dse.training.step import score_steps
 
-ROUNDING = 1 + 1e-9
-
 Holdings = Ints  # [as it is, recomputed] x rank x run: numbers of blocks
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dse.arrays import Floats
+from dse.arrays import ROUNDING, Floats
 from dse.network.placement import Group
 from dse.network.sharing import Load, delay_s
 from dse.training import offload
@@ -19,8 +19,6 @@ from dse.training.placement import Placement, place
 from dse.training.plans import Plans
 from dse.training.platform import Platform
 from dse.training.schedules import Passes, pipeline_s
-
-_ROUNDING = 1 + 1e-9
 
 
 class Steps(NamedTuple):
@@ -74,7 +72,7 @@ def score_steps(plans: Plans, platform: Platform) -> Steps:
     each_s = np.reshape(links_s, (-1, *forward_s.shape)).max(axis=-1) + 2 * stages * send.busy_s
     carrying_s = (plans.micro_batches * each_s + once_s).max(axis=0, initial=0)
     working_s = passes_s + replicas.exposed_s + overlap.slowdown * replicas.hidden_s
-    contention_s = np.maximum(0, carrying_s / _ROUNDING - working_s)
+    contention_s = np.maximum(0, carrying_s / ROUNDING - working_s)
     pipeline_j = plans.micro_batches * energy_j.sum(axis=1) + updated.sum(axis=1) * update_j
     return Steps(
         time_s=working_s + contention_s + optimizer_s + platform.software.training.step_overhead,

@@ -15,9 +15,8 @@ from math import exp, log
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dse.arrays import Floats
+from dse.arrays import Floats, Mask
 from dse.calibration.cases import Batch, Cases
 from dse.calibration.fit.constants import read_written, with_value, written
 from dse.calibration.kind import Constant
@@ -32,8 +31,6 @@ _STALE = 0.2  # in spreads: how far the parameters move before their slopes are 
 _PROBE = 2  # in spreads, to find the rows that a constant moves
 _MAX_STEPS = 40
 _TOLERANCE = 1e-4
-
-_Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ class Model:
         self.cases, self.parameters = cases, tuple(parameters)
         self.is_measured = np.asarray(np.isfinite(cases.targets * cases.predicted).any(axis=1))
 
-    def batches(self, rows: _Mask) -> dict[int, Batch]:
+    def batches(self, rows: Mask) -> dict[int, Batch]:
         kept = {index: batch.only(rows) for index, batch in enumerate(self.cases.batches)}
         return {index: batch for index, batch in kept.items() if batch.rows}
 
@@ -95,7 +92,7 @@ class Model:
         predicted = kind.predict(batch.spec.with_sections(sections), batch.works)
         return np.where([output.role == "fitted" for output in kind.outputs], predicted, np.nan)
 
-    def predict(self, values: Sequence[float], rows: _Mask) -> Floats:
+    def predict(self, values: Sequence[float], rows: Mask) -> Floats:
         """NaN in the other rows."""
         predicted = np.full_like(self.cases.measured, np.nan)
         for index, batch in self.batches(rows).items():
@@ -141,7 +138,7 @@ def _movers(
 class _Objective:
     """What scipy asks for. Its variables are z + 1, because it sizes its first step by their norm."""
 
-    def __init__(self, model: Model, rows: _Mask) -> None:
+    def __init__(self, model: Model, rows: Mask) -> None:
         self.model, self.batches = model, model.batches(rows)
         self.targets = {index: np.log(model.cases.targets[batch.rows]) for index, batch in self.batches.items()}
         counts = [int(np.isfinite(target).sum()) for target in self.targets.values()]
@@ -199,7 +196,7 @@ def slopes_at_start(model: Model) -> Floats:
     return _Objective(model, model.is_measured).jacobian(np.ones(count))[:-count]
 
 
-def fit(model: Model, rows: _Mask) -> list[float]:
+def fit(model: Model, rows: Mask) -> list[float]:
     """The parameters' values that suit these rows, rounded as a profile holds them."""
     from scipy.optimize import least_squares
 

@@ -1,12 +1,12 @@
 """Tables of real chips: a row is one chip's published area and power, against which its estimates are held."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from dse.arrays import Floats
 from dse.calibration.kind import Case, Constant, Kind, Output
-from dse.calibration.rows.cells import choice
+from dse.calibration.rows.cells import Cells, choice
 from dse.calibration.rows.names import chip_of
 from dse.hardware.silicon import Silicon
 from dse.spec.errors import SpecError
@@ -16,7 +16,7 @@ _WITH_DRAM = {"package": True, "core": False}  # by `scope`; a core lacks DRAM's
 _OWN_FIGURES = ("area", "static_power", "power")
 
 
-def _read(cells: Mapping[str, str]) -> Case[bool]:
+def _read(cells: Cells) -> Case[bool]:
     name = chip_of(cells, "chip")
     return Case({"chip": name}, choice(cells, "scope", _WITH_DRAM, "package"), group=name)
 

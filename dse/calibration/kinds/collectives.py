@@ -8,7 +8,7 @@ import numpy as np
 
 from dse.arrays import Floats
 from dse.calibration.kind import Case, Constant, Kind, Output
-from dse.calibration.rows.cells import choice, whole
+from dse.calibration.rows.cells import Cells, choice, whole
 from dse.calibration.rows.links import RADIX, link_rate, scale_out_of, scale_up_of
 from dse.hardware.tiers import MAX_DEVICES, SCALE_OUT_LATENCY_S, SCALE_UP_LATENCY_S, Tier, Topology
 from dse.network import algorithms
@@ -22,8 +22,6 @@ from dse.study.spec import Spec
 _KINDS: dict[str, algorithms.Kind] = {kind: kind for kind in algorithms.KINDS}
 _TOPOLOGIES: dict[str, Topology] = {"switch": "switch", "mesh": "fully_connected", "fully_connected": "fully_connected"}
 
-_Cells = Mapping[str, str]
-
 
 class Call(NamedTuple):
     kind: algorithms.Kind
@@ -32,7 +30,7 @@ class Call(NamedTuple):
     size_bytes: int
 
 
-def _read(cells: _Cells) -> Case[Call]:
+def _read(cells: Cells) -> Case[Call]:
     kind, ranks = choice(cells, "collective", _KINDS, None), whole(cells, "gpus", least=2)
     if ranks > MAX_DEVICES:
         raise FieldError("gpus", problem=f"more than the limit of {MAX_DEVICES:,}")

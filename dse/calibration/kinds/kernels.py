@@ -1,7 +1,7 @@
 """Tables of kernel times: a row is one call of one operation on one chip."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from dse.arrays import Floats
 from dse.calibration.kind import Case, Kind, Output
 from dse.calibration.kinds.kernel_constants import KERNEL_CONSTANTS
 from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
-from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.cells import Cells, choice, flag, whole
 from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.hardware.running import running
 from dse.hardware.software import Software
@@ -29,7 +29,6 @@ from dse.workload.vector import VECTOR_KINDS, elementwise
 
 MAX_MACS = 2**60
 
-_Cells = Mapping[str, str]
 _Shape = tuple[Op, Hashable]  # a forward call, and its family of shapes
 
 
@@ -47,12 +46,12 @@ class Call(NamedTuple):
         return tuple(gradient for op in ops for gradient in backward(op)) if self.is_backward else ops
 
 
-def _gemm(cells: _Cells, op: str) -> _Shape:
+def _gemm(cells: Cells, op: str) -> _Shape:
     m, n, k = (whole(cells, column) for column in "mnk")
     return linear(g=whole(cells, "batch", 1), n=m, k=n, c=k), (op, n, k)
 
 
-def _conv(cells: _Cells, op: str) -> _Shape:
+def _conv(cells: Cells, op: str) -> _Shape:
     c_in, c_out, height, r = (whole(cells, column) for column in ("c_in", "c_out", "height", "filter_h"))
     width, s = whole(cells, "width", height), whole(cells, "filter_w", r)
     batch, groups, stride, dilation = (whole(cells, column, 1) for column in ("batch", "groups", "stride", "dilation"))
@@ -68,7 +67,7 @@ def _conv(cells: _Cells, op: str) -> _Shape:
     return product, (op, c_in, c_out, r, s)
 
 
-def _attention(cells: _Cells, op: str) -> _Shape:
+def _attention(cells: Cells, op: str) -> _Shape:
     heads, head_dim, keys = (whole(cells, column) for column in ("heads", "head_dim", "seq_len"))
     kv_heads, is_prefill = whole(cells, "kv_heads", heads), op == "attention_prefill"
     if heads % kv_heads:
@@ -78,12 +77,12 @@ def _attention(cells: _Cells, op: str) -> _Shape:
     return attention, (op, heads, kv_heads, head_dim)
 
 
-def _vector(cells: _Cells, op: str) -> _Shape:
+def _vector(cells: Cells, op: str) -> _Shape:
     n = whole(cells, "n")
     return elementwise(op, whole(cells, "batch", 1) * whole(cells, "m", 1) * n, row=n), (op, n)
 
 
-_SHAPES: dict[str, Callable[[_Cells, str], _Shape]] = {
+_SHAPES: dict[str, Callable[[Cells, str], _Shape]] = {
     "gemm": _gemm,
     "conv": _conv,
     "attention_prefill": _attention,
@@ -93,7 +92,7 @@ _SHAPES: dict[str, Callable[[_Cells, str], _Shape]] = {
 _OPS = {name: name for name in _SHAPES} | {"matmul": "gemm", "conv2d": "conv"}
 
 
-def _read(cells: _Cells) -> Case[Call]:
+def _read(cells: Cells) -> Case[Call]:
     chip = chip_of(cells)
     op, precision = choice(cells, "op", _OPS, None), precision_of(cells)
     forward, group = _SHAPES[op](cells, op)

@@ -1,6 +1,6 @@
 """Tables of whole networks: a row is one batch through one network on one chip, for inference or as a training step."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from dse.calibration.kinds.kernels import MAX_MACS
 from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
 from dse.calibration.kinds.training import TRAINING
 from dse.calibration.rows.architectures import COLUMNS, read_network
-from dse.calibration.rows.cells import choice, whole
+from dse.calibration.rows.cells import Cells, choice, whole
 from dse.calibration.rows.names import chip_of, precision_of, read_framework
 from dse.calibration.rows.runs import Run, read_run
 from dse.hardware.machine import Machine
@@ -43,7 +43,7 @@ class Pass(NamedTuple):
     run: Run | None  # where it is a training step
 
 
-def _read(cells: Mapping[str, str]) -> Case[Pass]:
+def _read(cells: Cells) -> Case[Pass]:
     chip = chip_of(cells)
     workload, batch, precision = read_network(cells), whole(cells, "batch", 1), precision_of(cells)
     graph, job = _graph_and_job(workload)

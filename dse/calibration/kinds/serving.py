@@ -1,7 +1,7 @@
 """Tables of serving runs: a row is one model under one layout, with a number of clients in a closed loop."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from dse.arrays import Floats
 from dse.calibration.kind import Case, Constant, Kind, Output
 from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
 from dse.calibration.rows import clusters, models
-from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.cells import Cells, choice, flag, whole
 from dse.calibration.rows.clusters import ANY_NETWORK, Cluster, read_cluster
 from dse.calibration.rows.models import read_shape, section_with, workload_of
 from dse.calibration.rows.names import chip_of, precision_of, read_framework
@@ -30,8 +30,6 @@ from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
 
-_Cells = Mapping[str, str]
-
 
 class _Setup(NamedTuple):
     """All of a row but its clients."""
@@ -49,7 +47,7 @@ class Serving(NamedTuple):
     concurrency: int
 
 
-def _read(cells: _Cells) -> Case[Serving]:
+def _read(cells: Cells) -> Case[Serving]:
     chip = chip_of(cells)
     requests, shape = _requests(cells), read_shape(cells)
     model = workload_of(cells.get("model", ""), tuple(({"seq_len": 1} | dict(shape)).items()))
@@ -70,7 +68,7 @@ def _read(cells: _Cells) -> Case[Serving]:
     return Case(spec, Serving(setup, whole(cells, "concurrency", 1)), group, warnings, family=precision)
 
 
-def _requests(cells: _Cells) -> Requests:
+def _requests(cells: Cells) -> Requests:
     keys = {key: whole(cells, key) for key in ("prompt_tokens", "output_tokens")}
     given = {"min_length_ratio": float(cells.get("min_length_ratio", 1)), "lockstep": flag(cells, "lockstep", False)}
     try:
@@ -79,7 +77,7 @@ def _requests(cells: _Cells) -> Requests:
         return section_with("requests", keys | given).requests
 
 
-def _degrees(cells: _Cells, given: dict[str, int], devices: int, model: Transformer) -> list[tuple[int, int]]:
+def _degrees(cells: Cells, given: dict[str, int], devices: int, model: Transformer) -> list[tuple[int, int]]:
     """What is not given takes the devices that are left. With no `pp` column, there is no pipeline."""
     depths = [given.get("pp", 1)] if "pp" in given or "pp" not in cells else range(1, model.layers + 1)
     degrees = [(given.get("tp", max(1, devices // pp)), pp) for pp in depths]

@@ -1,11 +1,10 @@
 """A row's `model`, `family` and shape columns, read as a network."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from dse.calibration.rows.cells import choice, flag, whole
+from dse.calibration.rows.cells import Cells, choice, flag, whole
 from dse.calibration.rows.models import family_of, section_with, version_of
 from dse.calibration.rows.names import spec_name
 from dse.spec.cells import shortened
@@ -21,7 +20,7 @@ _FAMILIES |= {f"resnet_{block}": ("resnet", block) for block in ("basic", "bottl
 _COLUMN_OF = {"patch_size": "patch", "layers": "depths"}  # where a family's key has another name
 
 
-def read_network(cells: Mapping[str, str]) -> Workload:
+def read_network(cells: Cells) -> Workload:
     """The columns override the shape of a shipped model or a file. With a `family`, any other name is only a label."""
     model, shape = spec_name(cells.get("model", "")), tuple((key, cells[key]) for key in COLUMNS if key in cells)
     if not (own := family_of(model)) and "family" not in cells:

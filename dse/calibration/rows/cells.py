@@ -10,11 +10,12 @@ from dse.spec.model import FieldError
 
 MAX_SIZE = 2**40
 
+Cells = Mapping[str, str]  # by column
 _Choice = TypeVar("_Choice")
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
 
-def whole(cells: Mapping[str, str], column: str, default: int | None = None, least: int = 1) -> int:
+def whole(cells: Cells, column: str, default: int | None = None, least: int = 1) -> int:
     if column not in cells:
         if default is None:
             raise FieldError(column, problem="missing; this row needs a whole number there")
@@ -24,7 +25,7 @@ def whole(cells: Mapping[str, str], column: str, default: int | None = None, lea
     return int(cells[column])
 
 
-def choice(cells: Mapping[str, str], column: str, choices: Mapping[str, _Choice], default: str | None) -> _Choice:
+def choice(cells: Cells, column: str, choices: Mapping[str, _Choice], default: str | None) -> _Choice:
     """Names ignore case, spaces, `-` and `_`."""
     if (text := cells.get(column, default)) is None:
         raise FieldError(column, problem=f"missing; {suggest('', choices)}")
@@ -34,6 +35,6 @@ def choice(cells: Mapping[str, str], column: str, choices: Mapping[str, _Choice]
     raise FieldError(column, problem=f"`{shortened(text)}` is not a choice here; {suggest(text, choices)}")
 
 
-def flag(cells: Mapping[str, str], column: str, default: bool) -> bool:
+def flag(cells: Cells, column: str, default: bool) -> bool:
     text = re.sub(r"[.,]0*$", "", cells.get(column, str(default)))
     return choice({column: text}, column, _FLAGS, None)

@@ -1,9 +1,9 @@
 """A row's columns about its devices and links, read as a cluster."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from dse.calibration.rows.cells import whole
+from dse.calibration.rows.cells import Cells, whole
 from dse.calibration.rows.links import RADIX, link_rate
 from dse.hardware.chip import Chip, NodeLinks
 from dse.hardware.software import Software
@@ -46,7 +46,7 @@ class Cluster(NamedTuple):
             yield f"{chip.name} has no `server`, so a node's links are taken as PCIe 4; add `intra_node_gbps_per_gpu`"
 
 
-def read_cluster(cells: Mapping[str, str], usual_devices: int | None) -> Cluster:
+def read_cluster(cells: Cells, usual_devices: int | None) -> Cluster:
     if (devices := whole(cells, "gpus", usual_devices)) > MAX_DEVICES:
         raise FieldError("gpus", problem=f"more than the limit of {MAX_DEVICES:,}")
     return Cluster(

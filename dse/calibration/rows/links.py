@@ -1,7 +1,6 @@
 """A row's link rates, and the profiles that its `gpu_arch` and `fabric` name."""
 
-from collections.abc import Mapping
-
+from dse.calibration.rows.cells import Cells
 from dse.calibration.rows.names import spec_name
 from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_part, ships_part
@@ -11,23 +10,21 @@ BYTES_PER_GIGABIT = 125e6
 _GENERAL = {"scale_up": "general_links", "scale_out": "general_fabric"}
 RADIX = 64  # of every switch
 
-_Cells = Mapping[str, str]
 
-
-def link_rate(cells: _Cells, column: str) -> float:
+def link_rate(cells: Cells, column: str) -> float:
     if not 0 < (gigabits := float(cells.get(column, 0))) < 1e9:
         raise FieldError(column, problem="give the link's one-way rate for each GPU, in gigabits a second")
     return gigabits * BYTES_PER_GIGABIT
 
 
-def scale_up_of(cells: _Cells) -> tuple[str, str]:
+def scale_up_of(cells: Cells) -> tuple[str, str]:
     name = spec_name(cells.get("gpu_arch", ""))
     if ships_part("generation", name):
         return load_part("generation", name)["scale_up"], ""
     return _links("scale_up", name, "GPU generation")
 
 
-def scale_out_of(cells: _Cells, is_used: bool) -> tuple[str, str]:
+def scale_out_of(cells: Cells, is_used: bool) -> tuple[str, str]:
     name = spec_name(cells.get("fabric", "")) if is_used else ""
     return _links("scale_out", "" if squeezed(name) == "none" else name, "fabric")
 

@@ -1,12 +1,11 @@
 """A row's `model` and shape columns, read as a workload."""
 
 import os
-from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from dse.calibration.rows.cells import flag, whole
+from dse.calibration.rows.cells import Cells, flag, whole
 from dse.calibration.rows.names import spec_name
 from dse.spec.cells import squeezed
 from dse.spec.errors import SpecError
@@ -35,7 +34,7 @@ _LIKE_GPT = {"dropout": True}
 Shape = tuple[tuple[str, int], ...]
 
 
-def read_shape(cells: Mapping[str, str]) -> Shape:
+def read_shape(cells: Cells) -> Shape:
     return (
         *((key, whole(cells, key)) for key in SIZES if key in cells),
         *((key, flag(cells, key, False)) for key in FLAGS if key in cells),

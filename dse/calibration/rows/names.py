@@ -1,11 +1,10 @@
 """The `gpu`, `framework` and `precision` cells, which several kinds of table share."""
 
 import re
-from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from dse.calibration.rows.cells import choice
+from dse.calibration.rows.cells import Cells, choice
 from dse.spec.catalogue import shipped
 from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_tree
@@ -44,11 +43,11 @@ def read_framework(text: str) -> Framework:
     return Framework(_GENERAL, options, (warning,))
 
 
-def chip_of(cells: Mapping[str, str], column: str = "gpu") -> str:
+def chip_of(cells: Cells, column: str = "gpu") -> str:
     if column not in cells:
         raise FieldError(column, problem="missing; give a name from `dse list`, or the path of a chip's file")
     return spec_name(cells[column])
 
 
-def precision_of(cells: Mapping[str, str]) -> PrecisionName:
+def precision_of(cells: Cells) -> PrecisionName:
     return choice(cells, "precision", _PRECISIONS, "bf16")

@@ -1,12 +1,11 @@
 """A row of a table of training runs, read as a workload, a cluster and a plan."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
 from dse.calibration.kind import Case
-from dse.calibration.rows.cells import flag, whole
+from dse.calibration.rows.cells import Cells, flag, whole
 from dse.calibration.rows.clusters import ANY_NETWORK, Cluster, read_cluster
 from dse.calibration.rows.links import scale_out_of
 from dse.calibration.rows.models import read_shape, section_with, workload_of
@@ -26,8 +25,6 @@ PLAN_DEFAULTS: dict[str, Any] = {
 }
 PLAN_COLUMNS = ("dp", *PLAN_DEFAULTS, "expert_tp", "zero_group")
 
-_Cells = Mapping[str, str]
-
 
 class Run(NamedTuple):
     job: Job  # with attention unfused
@@ -38,7 +35,7 @@ class Run(NamedTuple):
     flash_version: int | None  # 0 where attention is unfused; None leaves it to the software
 
 
-def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
+def read_run(cells: Cells, given: Job | None = None) -> Case[Run]:
     """A `given` job stands in for the row's model."""
     chip = chip_of(cells)
     shape = read_shape(cells)
@@ -63,7 +60,7 @@ def read_run(cells: _Cells, given: Job | None = None) -> Case[Run]:
     return Case(spec, run, (software, shape[:2]), (*warnings, *filter(None, [doubt])), rivals=rivals)
 
 
-def _plan_cells(cells: _Cells) -> dict[str, Any]:
+def _plan_cells(cells: Cells) -> dict[str, Any]:
     plan: dict[str, Any] = {key: value for key, value in PLAN_DEFAULTS.items() if key not in cells}
     for key in filter(cells.get, PLAN_COLUMNS):
         kind = type(PLAN_DEFAULTS.get(key, 1))
@@ -74,7 +71,7 @@ def _plan_cells(cells: _Cells) -> dict[str, Any]:
     return plan | {"precision": precision_of(cells)}
 
 
-def _completed(plan: dict[str, Any], devices: int, cells: _Cells) -> dict[str, Any]:
+def _completed(plan: dict[str, Any], devices: int, cells: Cells) -> dict[str, Any]:
     """With what follows from the rest, as the frameworks have it."""
     if all(map(plan.get, DEGREES[1:])) and "dp" not in cells:
         plan["dp"] = max(1, devices // prod(plan[key] for key in DEGREES[1:]))

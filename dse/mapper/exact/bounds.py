@@ -7,8 +7,9 @@ kept: only one tensor stays in place at a time, and the tensors' multicasts must
 
 from math import inf, sqrt
 
+from dse.arrays import Floats
 from dse.mapper.exact.jit import compiled, inlined
-from dse.mapper.exact.lattice import INPUTS, OUTPUTS, SLIDE, TENSORS, WEIGHTS, Floats
+from dse.mapper.exact.lattice import INPUTS, OUTPUTS, SLIDE, TENSORS, WEIGHTS
 from dse.mapper.exact.ledger import ByTensor, demand_row, fill_price, least, reach_from, unreused_words
 from dse.mapper.exact.problem import CHILDREN, DIAGONAL, ENERGY, REDUCTION, Fanouts, Problem
 

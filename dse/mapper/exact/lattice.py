@@ -10,14 +10,11 @@ from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from dse.arrays import Floats, Ints
 from dse.mapper.exact.jit import compiled, inlined
 from dse.mapper.factors import divisors, factorise
 from dse.workload.einsum import ROLES, Axis, Einsum
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 WEIGHTS, INPUTS, OUTPUTS = range(3)
 TENSORS = 3

@@ -15,8 +15,9 @@ the instances that the fan-outs built so far make.
 
 from math import gcd
 
+from dse.arrays import Floats
 from dse.mapper.exact.jit import inlined
-from dse.mapper.exact.lattice import INPUTS, OUTPUTS, SLIDE, SLIDES, TENSORS, WEIGHTS, WINDOWS, Floats, Lattice
+from dse.mapper.exact.lattice import INPUTS, OUTPUTS, SLIDE, SLIDES, TENSORS, WEIGHTS, WINDOWS, Lattice
 from dse.mapper.exact.problem import ENERGY, Problem
 
 FIXED = SLIDE + SLIDES

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dse.arrays import Floats
 from dse.mapper.exact.bounds import estimate, look_out, most_above
 from dse.mapper.exact.goal import LEAST_TIME, Goal, beats, score
 from dse.mapper.exact.jit import inlined
-from dse.mapper.exact.lattice import TENSORS, Floats
+from dse.mapper.exact.lattice import TENSORS
 from dse.mapper.exact.ledger import COLUMNS, NONE, Reach, copy, least, reach_from, total
 from dse.mapper.exact.problem import ENERGY, Problem
 

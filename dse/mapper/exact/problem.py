@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dse.arrays import Floats, Ints
 from dse.hardware.dataflow import ANY
 from dse.hardware.machine import Machine, Systolic
 from dse.mapper.exact.lattice import (
@@ -17,8 +18,6 @@ from dse.mapper.exact.lattice import (
     TENSORS,
     WINDOWS,
     Dimensions,
-    Floats,
-    Ints,
     Lattice,
     minimise_over_multiples,
 )

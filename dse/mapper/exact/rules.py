@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dse.arrays import Ints
 from dse.hardware.dataflow import ANY, NO_LOOP, Dataflow
 from dse.hardware.machine import Machine, Memory
-from dse.mapper.exact.lattice import Dimensions, Ints
+from dse.mapper.exact.lattice import Dimensions
 from dse.mapper.factors import divisors
 from dse.mapper.mapspace import slot_extents, splits, temporal_slot
 

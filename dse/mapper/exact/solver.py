@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dse.arrays import Floats, Ints
 from dse.hardware.machine import Machine
 from dse.mapper.cost import TOLERANCE
 from dse.mapper.exact.bounds import tabulate
 from dse.mapper.exact.goal import Goal, beaten_by, score
 from dse.mapper.exact.jit import interpreted
-from dse.mapper.exact.lattice import OUTPUTS, TENSORS, Floats, Ints, build_lattice, classify, minimise_over_multiples
+from dse.mapper.exact.lattice import OUTPUTS, TENSORS, build_lattice, classify, minimise_over_multiples
 from dse.mapper.exact.ledger import COLUMNS, FIXED, NONE
 from dse.mapper.exact.nests import Choice, build_nest
 from dse.mapper.exact.pool import LABEL, Pool, Records, drain, empty_pool, label_bytes

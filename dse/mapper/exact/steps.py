@@ -11,21 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dse.arrays import Floats, Ints
 from dse.mapper.exact.bounds import estimate, fits, look_out, most_above
 from dse.mapper.exact.goal import Goal
 from dse.mapper.exact.jit import compiled, inlined
-from dse.mapper.exact.lattice import (
-    INPUTS,
-    SLIDE,
-    SLIDES,
-    TENSORS,
-    Floats,
-    Ints,
-    Lattice,
-    has_room,
-    next_multiple,
-    stationary_under,
-)
+from dse.mapper.exact.lattice import INPUTS, SLIDE, SLIDES, TENSORS, Lattice, has_room, next_multiple, stationary_under
 from dse.mapper.exact.ledger import (
     NONE,
     copy,

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from dse.study.metrics import Task, format_metric
+from dse.study.metrics import format_metric
 from dse.study.result import Result
 
 
@@ -37,7 +37,7 @@ class Entry:
 class Comparison(Result):
     """`metrics` and `parts` are named `SYSTEM.own_best.METRIC` and `SYSTEM.identical.METRIC`."""
 
-    task: Task
+    task: str
     time_metric: str  # the one whose gap is split
     baseline: str  # the first feasible system
     equal: dict[str, Any]  # what all the systems share: the workload, and its sizes
