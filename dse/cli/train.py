@@ -16,7 +16,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Find the fastest training plan, or score a pinned one."""
-    from dse.report.terminal import print_train
+    from dse.report.terminal.training import print_train
     from dse.study.train.task import TrainResult
 
     check_outputs(TrainResult, out, (spec, workload))
