@@ -15,6 +15,10 @@ class DseError(Exception):
 class SpecError(DseError):
     """Bad input. Each line of the message names a place, a field and the mend."""
 
+    def __init__(self, message: str, first: tuple[str, str] = ("", "")) -> None:
+        super().__init__(message)
+        self.first = first  # the first fault's field and problem, for a caller that knows the field by another name
+
 
 class MismatchError(SpecError):
     """Values that are each valid but do not go together. In a study, that makes one design infeasible."""
@@ -57,7 +61,7 @@ class Faults(list[SpecError]):
         if len(self) == 1:
             raise self[0]
         if self:
-            raise SpecError(listed([line for error in self for line in str(error).splitlines()]))
+            raise SpecError(listed([line for error in self for line in str(error).splitlines()]), self[0].first)
 
 
 def listed(lines: list[str]) -> str:

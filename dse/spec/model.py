@@ -103,15 +103,15 @@ def validate(model: type[Model], tree: Tree) -> Model:
     # A misspelt key also leaves the intended one missing, and a bad item shortens its list. Say each fault once.
     misspelt = {(error["loc"][:-1], error["input"].mend) for error in errors if _is_unknown_key(error)}
     inner = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
-    lines, causes = [], []
+    faults, causes = [], []
     for error in errors:
         path = error["loc"]
         if path in inner or (error["type"] == "missing" and (path[:-1], f"did you mean `{path[-1]}`?") in misspelt):
             continue
         causes.append(error.get("ctx", {}).get("error"))
-        lines.append(str(tree.error((*path, *getattr(causes[-1], "path", ())), _problem(error))))
+        faults.append(tree.error((*path, *getattr(causes[-1], "path", ())), _problem(error)))
     is_mismatch = all(isinstance(cause, FieldMismatchError) for cause in causes)
-    raise (MismatchError if is_mismatch else SpecError)(listed(lines))
+    raise (MismatchError if is_mismatch else SpecError)(listed(list(map(str, faults))), faults[0].first)
 
 
 def remembered(model: type[BaseModel], value: Any) -> Any:

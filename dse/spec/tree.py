@@ -27,7 +27,7 @@ class Place:
         return self.source if self.line is None else f"{self.source}:{self.line}"
 
     def error(self, field: str, problem: str) -> SpecError:
-        return SpecError(f"{self}: `{field}`: {problem}" if field else f"{self}: {problem}")
+        return SpecError(f"{self}: `{field}`: {problem}" if field else f"{self}: {problem}", (field, problem))
 
 
 class Default(Place):

@@ -101,5 +101,7 @@ def section_with(key: str, values: dict[str, Any]) -> Sections:
     try:
         return load_spec({key: values}).sections
     except SpecError as error:
-        column, _, problem = str(error).splitlines()[0].partition(f"`{key}.")[2].partition("`: ")
-        raise FieldError(column or "model", problem=problem or str(error)) from None
+        field, problem = error.first
+        if not field.startswith(f"{key}."):
+            raise FieldError("model", problem=str(error)) from None
+        raise FieldError(field.removeprefix(f"{key}."), problem=problem) from None
