@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_UNCACHED: list[object] = []
 
 
 def inlined(function: Function) -> Function:
@@ -36,14 +37,14 @@ def compiled(function: Function) -> Function:
     try:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # neither the package's folder nor the user's cache folder is writable
+        _UNCACHED.append(function)
         return cast(Function, njit(**_OPTIONS)(function))
 
 
 @cache
 def _announce() -> None:
-    logging.getLogger("dse").warning(
-        "Compiling the mapping search. This takes up to half a minute; later runs reuse it."
-    )
+    later = "to keep it, set NUMBA_CACHE_DIR to a folder that you can write to" if _UNCACHED else "later runs reuse it"
+    logging.getLogger("dse").warning("Compiling the mapping search. This takes up to half a minute; %s.", later)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
