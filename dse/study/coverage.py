@@ -9,6 +9,7 @@ from dse.spec.fitted import without_lapsed_covers
 from dse.spec.profile import Cover, KernelKind, Profile
 from dse.spec.tree import Carried, fold
 from dse.study.spec import Spec
+from dse.study.validated import beyond_technology
 from dse.workload.attention import Attention
 from dse.workload.einsum import Einsum
 from dse.workload.graph import Op
@@ -61,7 +62,8 @@ def chip_doubts(spec: Spec, kinds: Iterable[KernelKind], precisions: Iterable[Pr
 
 def chip_warnings(spec: Spec, ops: Iterable[Op], precision: PrecisionName) -> list[str]:
     chip, kinds = spec.silicon.chip, {kernel_kind(op, precision) for op in ops}
-    return [*(f"{chip.name}: {note}" for note in chip.notes), *chip_doubts(spec, kinds, [precision])]
+    notes = (f"{chip.name}: {note}" for note in chip.notes)
+    return [*notes, *beyond_technology(spec), *chip_doubts(spec, kinds, [precision])]
 
 
 def sustained_clock_hz(spec: Spec, precision: PrecisionName) -> float:

@@ -20,6 +20,7 @@ from dse.spec.errors import SpecError, suggest
 from dse.spec.tree import Default, fold
 from dse.study.result import Result
 from dse.study.spec import Spec
+from dse.study.validated import beyond_measured
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -94,7 +95,11 @@ def run_collective(
         "lower_bound_s": lower_bound_s(kind, sizes, ranks, timing.spans, network),
     }
     peers = {tier.name: place.peers.item() for tier, place in zip(network.tiers, timing.spans, strict=True)}
-    warnings = tuple(network_warnings(spec, [kind]))
+    warnings = (
+        *network_warnings(spec, [kind]),
+        *beyond_measured("ranks in a collective", ranks),
+        *beyond_measured("GiB in a collective", sizes.max() / 2**30),
+    )
     if np.ndim(size) == 0:
         return _explained(kind, ranks, {key: float(each[0]) for key, each in columns.items()}, timing, peers, warnings)
     bus = columns["bus_bandwidth_bytes_per_s"]

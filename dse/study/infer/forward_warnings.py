@@ -9,6 +9,7 @@ from dse.spec.paths import place_at
 from dse.spec.tree import fold, tidy_key
 from dse.study.sections.default_profiles import with_defaults
 from dse.study.spec import Spec
+from dse.study.validated import beyond_measured
 
 _READ = {"forward", "kernels", "kernel_launch", "runtime_memory"}  # of the software, by a pass
 
@@ -24,6 +25,7 @@ def forward_warnings(spec: Spec) -> Iterator[str]:
         yield "`mapping.layers` is for `dse map`; here every layer's mapping is searched"
     yield from idle_options(sections.software, sections.software.use)
     yield from borrowed_library(spec)
+    yield from beyond_measured("samples in a batch", spec.workload.batch)
 
 
 def idle_options(software: Software, names: Iterable[str]) -> Iterator[str]:

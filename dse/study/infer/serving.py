@@ -17,6 +17,7 @@ from dse.study.coverage import chip_doubts, cover_of, kernel_kind
 from dse.study.infer.serving_result import METRICS, ServingResult
 from dse.study.result import system_metrics
 from dse.study.spec import Spec
+from dse.study.validated import beyond_measured, beyond_technology
 from dse.workload.einsum import linear
 from dse.workload.precision import PrecisionName
 
@@ -123,7 +124,9 @@ def _warnings(spec: Spec, replica: Replica, plan: ServingPlan, longest: int) -> 
     if chip.generation and (used := [what for what, is_used in unmeasured.items() if is_used]):
         yield f"serving with {' and '.join(used)} was not checked against measurements"
     yield from network_warnings(spec, ["all_reduce"]) if plan.layout.devices > 1 else ()
+    yield from beyond_measured("tokens in a request", longest)
     yield from (f"{chip.name}: {note}" for note in chip.notes)
+    yield from beyond_technology(spec)
     yield from chip_warnings(spec, [plan.precision])
 
 

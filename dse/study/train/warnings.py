@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dse.spec.model import SpecModel
 from dse.spec.paths import place_at
 from dse.study.spec import Spec
+from dse.study.validated import beyond_measured
 from dse.training.plan import Plan
 
 
@@ -28,6 +29,8 @@ def plan_warnings(spec: Spec, plan: Plan) -> Iterator[str]:
         yield "some pipeline ranks hold no block, and count as used all the same"
     if 2 * plan.devices <= spec.system.devices and not (pins.dp and pins.tp and pins.pp):
         yield "the fastest plan leaves half of the devices or more idle; a larger `global_batch` would use them"
+    yield from beyond_measured("devices in a training run", plan.devices)
+    yield from beyond_measured("tokens in a training sample", spec.workload.graph.tokens_per_sample or 0)
 
 
 def _is_set(spec: Spec, path: str) -> bool:
