@@ -25,8 +25,9 @@ technology:
     sram_energy: {65: 1.85, 45: 1, 22: 0.24, 7: 0.15, 3: 0.072}   # CACTI; Jouppi's 1 MB at 7; as logic below
     nominal_clock:                # TPUv1, TPUv3, A100; level below 7, where `logic_energy` is the gain at equal speed
       {28: 700 MHz, 16: 940 MHz, 7: 1410 MHz, 3: 1410 MHz}
-    leakage: {65: 1 mW/mm2, 28: 30 mW/mm2, 7: 40 mW/mm2}        # assumed: a third of TPUv1's and v4i's idle power;
+    leakage:                      # assumed: a third of TPUv1's and v4i's idle power;
                                   # next to none at 65 nm, where a busy Eyeriss draws 23 mW/mm2 in all
+      {65: 1 mW/mm2, 28: 30 mW/mm2, 7: 40 mW/mm2}
     wafer_price:                  # Actuary
       {55: 1937 USD, 40: 2274 USD, 28: 2891 USD, 14: 3984 USD, 10: 5992 USD, 7: 9346 USD, 5: 16988 USD, 3: 30000 USD}
     defects: {55: 0.07 /cm2, 20: 0.07 /cm2, 7: 0.09 /cm2, 5: 0.11 /cm2, 3: 0.2 /cm2}    # Actuary

@@ -18,6 +18,7 @@ from dse.calibration.profiles import Part, files_in, section_of
 from dse.calibration.rows.cells import flag
 from dse.calibration.rows.models import model_file
 from dse.calibration.table import Row, Table
+from dse.spec.cells import squeezed
 from dse.spec.errors import DseError, SpecError
 from dse.spec.loader import Setting
 from dse.spec.model import FieldError
@@ -25,6 +26,7 @@ from dse.spec.paths import same_path
 from dse.spec.tree import Place, fold
 from dse.spec.writer import printable
 from dse.study.spec import Spec, load_spec
+from dse.training.plan import other_tools_word
 
 MAX_SPECS = 1000
 _SET = Place("--set")
@@ -92,7 +94,7 @@ def read_cases(
         try:
             cases[index] = _read_case(table, row)
             for column, output in enumerate(table.kind.outputs):
-                measured[index, column] = _measurement(row, output)
+                measured[index, column] = _measurement(row, output, table.kind.outputs)
         except FieldError as error:
             problems[index] = str(row.place.error(".".join(map(str, error.path)), str(error)))
 
@@ -139,18 +141,21 @@ def _read_case(table: Table, row: Row) -> Case[Any]:
     """Neither labels nor measurements reach the model."""
     hidden = {*LABELS, *(output.measured for output in table.kind.outputs)}
     for column in sorted(row.faults.keys() - hidden):
-        raise FieldError(column, problem=row.faults[column])
+        raise FieldError(column, problem=other_tools_word(column, row.text(column)) or row.faults[column])
     cells = {name: row.text(name) for name in table.columns if name not in hidden}
     if path := model_file(cells.get("model", ""), table.place.folder):
         cells["model"] = str(path)
     return table.kind.read({name: text for name, text in cells.items() if text or name in table.kind.searched_columns})
 
 
-def _measurement(row: Row, output: Output) -> float:
+def _measurement(row: Row, output: Output, outputs: Sequence[Output]) -> float:
     column = output.measured
     if output.role == "flag" and row.text(column):
         return flag({column: row.text(column)}, column, False)
     value = row.values.get(column)
+    if isinstance(value, str) and any(word in squeezed(value) for word in ("oom", "outofmemory")):
+        flagged = [f", and put 1 under `{each.measured}`" for each in outputs if each.role == "flag"]
+        raise FieldError(column, problem=f"`{value.strip()}` is not a number; leave the cell blank{''.join(flagged)}")
     if isinstance(value, str):
         raise FieldError(column, problem=row.faults[column])
     if value is not None and value <= 0:

@@ -2,9 +2,10 @@
 
 import logging
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from dse import __version__
 from dse.cli.calibrate import calibrate
@@ -16,7 +17,7 @@ from dse.cli.infer import infer
 from dse.cli.map import map_layers
 from dse.cli.network import network
 from dse.cli.predict import predict
-from dse.cli.specs import list_shipped, show
+from dse.cli.specs import list_shipped, schema, show
 from dse.cli.streams import prepare_streams
 from dse.cli.timeloop import timeloop
 from dse.cli.train import train
@@ -24,7 +25,19 @@ from dse.spec.errors import DseError, InfeasibleError
 
 BAD_INPUT, NOTHING_FEASIBLE, INTERRUPTED = 2, 3, 130
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Typer turns Ctrl-C into the exit status, without a word. A command's notes say what is left."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt as interrupt:
+            print("\nInterrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Explore DNN accelerators and training clusters, from loop nest to Pareto front.",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -44,6 +57,7 @@ app.command("timeloop")(timeloop)
 app.command("convert")(convert)
 app.command("show")(show)
 app.command("list")(list_shipped)
+app.command("schema")(schema)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -48,4 +48,5 @@ def answer(
         warn(export_result(result, path))
         print(f"Wrote {path}", file=sys.stderr)
     if interrupt:
+        interrupt.add_note("The result is the best so far.")
         raise interrupt

@@ -66,7 +66,7 @@ def explore(
     except KeyboardInterrupt as interrupt:
         if isinstance(interrupt, dse.Interrupted) and interrupt.result:
             report(interrupt.result, as_json, print_front)
-        print("\nInterrupted. To continue, run the same command with --resume.", file=sys.stderr)
+        interrupt.add_note("To continue, run the same command with --resume.")
         raise
     report(front, as_json, print_front)
     print(f"\nWrote {', '.join(EXPORTS)} and designs/ in {folder}", file=sys.stderr)

@@ -29,6 +29,7 @@ from dse.spec.fields import (
     shorthand,
     unless,
 )
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique
 from dse.spec.tree import fold
 from dse.workload.einsum import ROLES, Role
@@ -40,6 +41,7 @@ RESERVED_NAMES = ("compute", "array", "static", "overhead")  # they stand beside
 OPERANDS: tuple[Role, ...] = ("weights", "inputs")
 Tensor = Annotated[Role, AnyCase]
 Roles = Annotated[tuple[Tensor, ...], shorthand(lambda role: [role])]
+_Rate = Annotated[Ratio, WrittenAs(Ratio | Annotated[float, measured("989 TFLOP/s")])]  # as `datasheet` converts it
 
 
 def _all_or_none(value: object) -> object:
@@ -49,7 +51,7 @@ def _all_or_none(value: object) -> object:
 class Fanout(SpecModel):
     x: Annotated[Count, Field(le=2**20)] = Field(1, description="children along the first axis")
     y: Annotated[Count, Field(le=2**20)] = Field(1, description="children along the second axis")
-    multicast: Annotated[Roles, BeforeValidator(_all_or_none)] = Field(
+    multicast: Annotated[Roles, BeforeValidator(_all_or_none), WrittenAs(bool | Roles)] = Field(
         OPERANDS, description="the operands for which one read serves all the children that need the word"
     )
     reduction: bool = Field(True, description="whether children's partial sums are added on their way up")
@@ -87,7 +89,7 @@ class Level(SpecModel):
     )
     may_keep: Roles = Field((), description="tensors that the search may keep here or pass by")
     dataflow: DataflowSpec = Field(DataflowSpec(), description="the loops that it can run; any unless given")
-    fanout: Annotated[Fanout, shorthand(lambda count: {"x": count})] = Field(
+    fanout: Annotated[Fanout, shorthand(lambda count: {"x": count}), WrittenAs(Count | Fanout)] = Field(
         Fanout(), description="instances of the next level, or compute units below the last"
     )
     read_energy: JoulesPerByte | None = Field(None, description="estimated unless given")
@@ -137,6 +139,9 @@ class NodeLinks(SpecModel):
     topology: Annotated[Literal["switch", "fully_connected"], AnyCase] = Field("switch", description="within the node")
 
 
+_WordSize = Annotated[float, measured("32 bit")]
+
+
 class Chip(SpecModel):
     name: str = Field("chip", description="shown with results")
     notes: tuple[str, ...] = Field((), description="what the description leaves out or assumes; shown with results")
@@ -149,13 +154,13 @@ class Chip(SpecModel):
     )
     clock: Hertz = Field(description="at which its rates are quoted")
     levels: tuple[Level, ...] = Field(min_length=1, max_length=MAX_LEVELS, description="its memories, outermost first")
-    compute: dict[Precision, Ratio] = Field(
+    compute: dict[Precision, _Rate] = Field(
         min_length=1, description="by precision: MACs a cycle in each innermost unit, or the whole chip's dense rate"
     )
-    word_size: dict[Tensor, Bytes] = Field(
+    word_size: dict[Tensor, _WordSize] = Field(
         default_factory=dict, description="by tensor, where it is not the precision's"
     )
-    vector: Ratio | None = Field(
+    vector: _Rate | None = Field(
         None, description="element-wise operations a cycle in each innermost unit, or the whole chip's rate"
     )
     mac_energy: dict[Precision, Joules] = Field(

@@ -8,24 +8,26 @@ from pydantic import Field, model_validator
 from dse.arrays import Floats
 from dse.hardware.engine import Tokens
 from dse.inference.serving.arrivals import MAX_REQUESTS
-from dse.spec.fields import Count, Efficiency, Name, Ratio, Seconds, Whole
+from dse.spec.fields import Count, Efficiency, Name, Ratio, Whole, measured
 from dse.spec.model import FieldError, SpecModel
 
-_Limit = Annotated[Seconds, Field(gt=0)]
+_Limit = Annotated[float, measured("50 ms")]
 
 
 class Requests(SpecModel):
     """Without `per_second` or a `trace`, each client sends its next request when its last one ends."""
 
-    prompt_tokens: Tokens = 1024
-    output_tokens: Tokens = 256
-    min_length_ratio: Efficiency = Field(1, description="each length is uniform from this share of the above")
+    prompt_tokens: Tokens = Field(1024, description="of each request")
+    output_tokens: Tokens = Field(256, description="of each request")
+    min_length_ratio: Efficiency = Field(1, description="each length is uniform from this share of it")
     lockstep: bool = Field(False, description="all clients stay in step: all prompts run, and then all decode")
     max_ttft: _Limit | None = Field(None, description="the limit on the mean time to the first token")
-    max_tpot: _Limit | None = Field(None, description="and on the mean time for each further one")
+    max_tpot: _Limit | None = Field(None, description="the limit on the mean time for each further token")
     per_second: Annotated[Ratio, Field(ge=1e-5)] | None = Field(None, description="Poisson arrivals at the system")
-    count: Annotated[Count, Field(le=MAX_REQUESTS)] = Field(2000, description="of those, simulated on one replica")
-    seed: Whole = 0
+    count: Annotated[Count, Field(le=MAX_REQUESTS)] = Field(
+        2000, description="of Poisson arrivals, simulated on one replica"
+    )
+    seed: Whole = Field(0, description="of those arrivals")
     trace: Name | None = Field(None, description="a CSV file with each request's arrival and lengths")
 
     @model_validator(mode="after")

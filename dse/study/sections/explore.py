@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from dse.spec.errors import suggest
-from dse.spec.fields import AnyCase, Count, OneOrMore, Ratio, Seconds, read_quantity
+from dse.spec.fields import AnyCase, Count, OneOrMore, Ratio, as_number, measured, read_quantity
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import fold
 from dse.spec.units import in_base_units, parse_quantity
@@ -24,10 +25,10 @@ Sense = Literal["min", "max"]
 class _Range(SpecModel):
     """From `from` up to `to`, in steps or by a factor. Values take the unit of `from`."""
 
-    start: Any = Field(alias="from")
-    to: Any
-    step: Any = None
-    factor: Annotated[Ratio, Field(gt=1)] | None = None
+    start: Any = Field(alias="from", description="the first value, whose unit the others take")
+    to: Any = Field(description="the most that a value may be")
+    step: Any = Field(None, description="added to each value")
+    factor: Annotated[Ratio, Field(gt=1)] | None = Field(None, description="multiplies each value, in place of `step`")
 
     def values(self) -> list[Any]:
         if (self.step is None) == (self.factor is None):
@@ -63,7 +64,10 @@ class _Range(SpecModel):
 def _knob_values(data: Any) -> tuple[Any, ...]:
     if isinstance(data, dict) and not data.keys() & {"from", "to", "step", "factor"}:
         raise ValueError("expected a list or a range; list alternatives as `{name: fast, set: {chip.clock: 2 GHz}}`")
-    values = _Range.model_validate(data).values() if isinstance(data, dict) else data
+    if isinstance(data, dict):
+        values = _Range.model_validate({key: as_number(value) for key, value in data.items()}).values()
+    else:
+        values = list(map(as_number, data)) if isinstance(data, list) else data
     if not isinstance(values, list) or not 0 < len(values) <= MAX_KNOB_VALUES:
         raise ValueError("expected a list of values, or a range such as `{from: 256, to: 8192, factor: 2}`")
     named = zip(names_of(values), shown_values(values), strict=True)
@@ -71,8 +75,8 @@ def _knob_values(data: Any) -> tuple[Any, ...]:
 
 
 class Limit(SpecModel):
-    min: Any = None
-    max: Any = None
+    min: Any = Field(None, description="the least that the metric may be")
+    max: Any = Field(None, description="the most that it may be")
 
     @model_validator(mode="before")
     @classmethod
@@ -82,16 +86,20 @@ class Limit(SpecModel):
         return data
 
 
+_Knob = Annotated[tuple[Any, ...], PlainValidator(_knob_values), WrittenAs(tuple[Any, ...] | _Range)]
 _Metrics = Annotated[tuple[Annotated[str, AnyCase], ...], OneOrMore]
 
 
 class Question(SpecModel):
-    vary: dict[str, Annotated[tuple[Any, ...], PlainValidator(_knob_values)]] = Field(default_factory=dict)
-    minimize: _Metrics = ()
-    maximize: _Metrics = ()
-    require: dict[str, Limit] = Field(default_factory=dict)
+    vary: dict[str, _Knob] = Field(
+        default_factory=dict,
+        description="the knobs: dotted paths, each with a list of values or named alternatives, or a range",
+    )
+    minimize: _Metrics = Field((), description="metrics to lower")
+    maximize: _Metrics = Field((), description="metrics to raise")
+    require: dict[str, Limit] = Field(default_factory=dict, description="limits, by metric")
     evaluations: Count = Field(1000, description="the search's budget; a space no larger is enumerated")
-    time_limit: Annotated[Seconds, Field(gt=0)] | None = Field(None, description="after which no design is begun")
+    time_limit: Annotated[float, measured("10 min")] | None = Field(None, description="after which no design is begun")
     patience: Count | None = Field(None, description="evaluations in a row that may add nothing to the hypervolume")
     by: Annotated[tuple[str, ...], OneOrMore] = Field((), description="knobs for each value of which there is a front")
 
@@ -158,7 +166,7 @@ class Question(SpecModel):
 
 
 def _limit_value(metric: str, side: str, value: Any) -> float:
-    if value is None:
+    if (value := as_number(value)) is None:
         return inf if side == "max" else -inf
     try:
         # A bare number is not ambiguous here: the metric's name gives its unit.

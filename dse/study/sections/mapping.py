@@ -9,7 +9,8 @@ from dse.hardware.machine import Machine
 from dse.mapper import Method, Objective
 from dse.mapper.mapping import KernelTile, LevelLoops, Loop, LoopNest
 from dse.spec.errors import suggest
-from dse.spec.fields import AnyCase, Count, Name, Seconds
+from dse.spec.fields import AnyCase, Count, Name, measured
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, SpecModel, check_unique
 from dse.spec.tree import fold
 from dse.workload.attention import Attention
@@ -25,27 +26,34 @@ def _pairs(data: object) -> object:
     return pairs
 
 
-_Loops = Annotated[tuple[tuple[Name, Count], ...], Field(max_length=MAX_LOOPS), BeforeValidator(_pairs)]
+_Loops = Annotated[
+    tuple[tuple[Name, Count], ...],
+    Field(max_length=MAX_LOOPS),
+    BeforeValidator(_pairs),
+    WrittenAs(tuple[tuple[Name, Count], ...] | dict[str, Count]),
+]
 
 
 class _GivenLevel(SpecModel):
-    name: Name
+    name: Name = Field(description="of one of the chip's levels")
     keeps: Roles | None = Field(None, description="all that the level may keep, unless given")
-    temporal: _Loops = ()
-    x: _Loops = ()
-    y: _Loops = ()
+    temporal: _Loops = Field((), description="its loops in time, outermost first")
+    x: _Loops = Field((), description="its loops along the fan-out's x")
+    y: _Loops = Field((), description="its loops along the fan-out's y")
 
 
 class _GivenTile(SpecModel):
-    m: Count
-    n: Count
-    splits: Count = 1
+    m: Count = Field(description="its rows")
+    n: Count = Field(description="its columns")
+    splits: Count = Field(1, description="of the reduction across SMs")
 
 
 class GivenLayer(SpecModel):
-    name: Name
-    levels: tuple[_GivenLevel, ...] | None = Field(None, max_length=MAX_LEVELS)
-    tile: _GivenTile | None = None
+    name: Name = Field(description="as `dse map` lists it")
+    levels: tuple[_GivenLevel, ...] | None = Field(
+        None, max_length=MAX_LEVELS, description="its loop nest; a level left out has no loops"
+    )
+    tile: _GivenTile | None = Field(None, description="in place of `levels` on a chip that runs in waves")
 
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
@@ -84,11 +92,17 @@ def _loops(op: Einsum, index: int, level: _GivenLevel, key: str) -> tuple[Loop, 
 
 
 class MappingOptions(SpecModel):
-    objective: Annotated[Objective, AnyCase] | None = None
-    method: Annotated[Method, AnyCase] = "lattice"
+    objective: Annotated[Objective, AnyCase] | None = Field(
+        None, description="unless given, `edp` for loop nests under `map`, else `latency`"
+    )
+    method: Annotated[Method, AnyCase] = Field(
+        "lattice", description="the exact search, or a MILP for a second opinion"
+    )
     padding: bool = Field(True, description="whether loops may run past the end of a dimension")
-    time_limit: Seconds | None = Field(None, description="for all the layers together")
-    layers: tuple[GivenLayer, ...] = ()
+    time_limit: Annotated[float, measured("30 s", zero=True)] | None = Field(
+        None, description="for all the layers together"
+    )
+    layers: tuple[GivenLayer, ...] = Field((), description="mappings that are given, and not searched")
 
     @model_validator(mode="after")
     def _layers_are_given_once(self) -> Self:
