@@ -1,5 +1,7 @@
 """A front in words and cells, as the terminal, the page and the figures all show it."""
 
+import re
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -10,10 +12,9 @@ from dse.exploration.results.groups import Group
 from dse.exploration.results.insights import best_on_each, betters
 from dse.inference.serving.plan import ServingPlan
 from dse.report.axes import words
-from dse.spec.tree import name_of
-from dse.spec.units import in_base_units
+from dse.spec.units import format_quantity, in_base_units
 from dse.spec.writer import dump_line
-from dse.study.metrics import format_metric
+from dse.study.metrics import format_metric, is_token_cost, unit_of
 from dse.study.sections.explore import Sense
 
 COLOURS = ("#0b66b0", "#009e73", "#cc79a7", "#a67c00", "#7b3294", "#56b4e9", "#8c510a", "#4d7c0f")
@@ -34,6 +35,7 @@ _TITLES = {
     **{(metric, "min"): "cheapest" for metric in ("price_usd", "cost_usd", "token_cost_usd")},
 }
 _LEAST_CHANGE = 0.0005
+_LONG_NUMBER = re.compile(r"^\d+\.\d{3,}(?= |$)")
 
 
 class Choice(NamedTuple):
@@ -114,9 +116,18 @@ def objective_rows(front: Front, designs: list[Evaluation]) -> list[tuple[str, l
             return Cell("-")
         own = front.baseline.metrics.get(metric)
         change = (value - own) / abs(own) if own else 0
-        return Cell(format_metric(metric, value), _percent(change), (change < 0) == (sense == "min"))
+        row = [each.metrics[metric] for each in designs if metric in each.metrics]
+        return Cell(_in_one_unit(metric, value, row), _percent(change), (change < 0) == (sense == "min"))
 
     return [(words(m), [cell(design, m, sense) for design in designs]) for m, sense in front.objectives]
+
+
+def _in_one_unit(metric: str, value: float, row: list[float]) -> str:
+    """That of the row's smallest value, unless the others would then run to many digits."""
+    sizes = [abs(each) for each in row if each]
+    if not (unit := unit_of(metric)) or is_token_cost(metric) or not sizes or max(sizes) > 100 * min(sizes):
+        return format_metric(metric, value)
+    return format_quantity(value, unit, like=min(sizes))
 
 
 def _percent(share: float) -> str:
@@ -138,8 +149,10 @@ def _concurrency(design: Evaluation) -> str:
 
 
 def _design_rows(front: Front, designs: list[Evaluation]) -> list[tuple[str, list[Cell]]]:
+    listed = {use.path: use.values for use in knob_use(front)}
+
     def cell(value: Any, path: str) -> Cell:
-        return Cell(shown(value), is_changed=identity(value) != identity(front.baseline.design.get(path)))
+        return Cell(shown(value, listed[path]), is_changed=identity(value) != identity(front.baseline.design.get(path)))
 
     return [(label, [cell(each.design.get(path), path) for each in designs]) for path, label in labels(front).items()]
 
@@ -187,12 +200,14 @@ def bounds_notes(front: Front) -> list[str]:
 
 
 def infeasible_notes(front: Front, most: int) -> list[str]:
-    misses = nearest_misses(front.evaluated)
+    misses = nearest_misses(each for each in front.evaluated if not each.outside)
     kinds = [f"{count:,} infeasible, such as {each.id}: {each.reason}" for count, each in misses[:most]]
     if others := sum(count for count, _ in misses[most:]):
         kinds.append(f"{others:,} more are infeasible for other reasons.")
     failed = [
-        f"{use.path} = {', '.join(map(shown, use.never_feasible))}" for use in knob_use(front) if use.never_feasible
+        f"{use.path} = {', '.join(shown(value, use.values) for value in use.never_feasible)}"
+        for use in knob_use(front)
+        if use.never_feasible
     ]
     return kinds + [f"Never feasible: {'; '.join(failed)}."] * bool(failed)
 
@@ -200,7 +215,12 @@ def infeasible_notes(front: Front, most: int) -> list[str]:
 def use_rows(front: Front) -> list[tuple[str, str]]:
     """Each knob, and its values with how many of the front's designs take them."""
     return [
-        (use.path, ", ".join(f"{shown(value)} ({n})" for value, n in zip(use.values, use.counts, strict=True) if n))
+        (
+            use.path,
+            ", ".join(
+                f"{shown(value, use.values)} ({n})" for value, n in zip(use.values, use.counts, strict=True) if n
+            ),
+        )
         for use in knob_use(front)
     ]
 
@@ -221,7 +241,14 @@ def group_table(front: Front) -> tuple[list[str], list[list[str]]]:
     names = labels(front)
     by = ", ".join(names[path] for path in front.groups[0].values)
     header = [by, "its front", *(words(metric) for metric, _ in front.objectives), "front gap"]
-    return header, [[", ".join(map(shown, group.values.values())), *row(group)] for group in front.groups]
+    return header, [[", ".join(_group_values(front, group).values()), *row(group)] for group in front.groups]
+
+
+def _group_values(front: Front, group: Group) -> dict[str, str]:
+    return {
+        path: shown(value, [each.values[path] for each in front.groups] if isinstance(value, dict) else ())
+        for path, value in group.values.items()
+    }
 
 
 def _gap(share: float) -> str:
@@ -229,7 +256,7 @@ def _gap(share: float) -> str:
 
 
 def group_label(front: Front, group: Group) -> str:
-    return ", ".join(f"{labels(front)[path]} = {shown(value)}" for path, value in group.values.items())
+    return ", ".join(f"{labels(front)[path]} = {text}" for path, text in _group_values(front, group).items())
 
 
 def plotted_pairs(front: Front) -> list[tuple[str, str]]:
@@ -246,7 +273,17 @@ def identity(value: Any) -> str:
     return repr(float(number) if type(number) is int else number)
 
 
-def shown(value: Any) -> str:
+def shown(value: Any, listed: Sequence[Any] = ()) -> str:
+    """A part that is written out goes by the keys in which it differs from the knob's `listed` values."""
     if value is None:
         return "-"
-    return name_of(value) or (dump_line(value) if isinstance(value, dict | list | bool) else str(value))
+    if isinstance(value, dict):
+        others = [other for other in listed if isinstance(other, dict)]
+        keys = dict.fromkeys(key for other in others for key in other)
+        telling = {key: value[key] for key in keys if key in value and any(o.get(key) != value[key] for o in others)}
+        return dump_line(telling or value)
+    if isinstance(value, list | bool):
+        return dump_line(value)
+    if isinstance(value, str | float) and value not in listed and listed:  # an estimate of the unmodified spec's
+        return _LONG_NUMBER.sub(lambda number: f"{float(f'{float(number[0]):.4g}'):g}", str(value))
+    return str(value)

@@ -228,7 +228,7 @@ def test_a_warning_stands_once_and_says_for_which_designs():
     throttled = [each for each in front.evaluated if any("of its clock" in text for text in each.warnings)]
     assert len({text for each in throttled for text in each.warnings if "of its clock" in text}) > 1
     (warning,) = (text for text in front.warnings if "of its clock" in text)
-    assert f"{len(throttled)} of 7 designs" in warning
+    assert f"{len(throttled)} of 6 designs" in warning
     assert any(each.id in warning and warning.partition(" [")[0] in each.warnings for each in throttled)
 
 

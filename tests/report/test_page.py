@@ -236,3 +236,12 @@ def test_names_stay_text(opened, awkward):
         tab(page, name)
         assert page.locator("img, td b, dd b b").count() == 0
     assert page.locator("script").count() == 2
+
+
+def test_a_laptop_shows_every_column_and_the_count_is_the_summarys(opened, several, explored):
+    page = opened(several)
+    page.set_viewport_size({"width": 1300, "height": 900})
+    page.locator("#scope").select_option("all")
+    assert page.locator("#designs").evaluate("table => table.offsetWidth <= table.parentElement.clientWidth")
+    outside = opened(explored({"vary": {"devices": [8, 32]}, "minimize": ["step_time_s"]}))
+    assert outside.locator("#count").inner_text() == "2 of 2 designs, and the unmodified spec"

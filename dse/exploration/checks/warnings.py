@@ -35,7 +35,10 @@ def study_warnings(
     yield from _gathered(evaluated, points)
     if any(fold(path).startswith("workload") and fold(path).endswith(".globalbatch") for path in spec.varied_paths):
         yield "the study varies the batch, whose effect on convergence is not modelled"
-    if unproven := [each for each in evaluated if not each.proven]:
+    for path in spec.varied_paths:
+        if re.fullmatch(r"workloads\..+\.weight", fold(path)):
+            yield f"the study varies `{path}`, so a mean over the workloads means something else in each design"
+    if unproven := [each for each in evaluated if not each.proven and not each.outside]:
         yield (
             f"the front is not exact: a better mapping may exist for {len(unproven):,} of the designs, "
             f"such as {_named(unproven[0])}"
@@ -49,6 +52,7 @@ def study_warnings(
 def _gathered(evaluated: Sequence[Evaluation], points: Sequence[Evaluation]) -> Iterator[str]:
     """A warning that holds for every design stands as it is. Another says for which, and quotes one of them."""
     designs, on_front = [each for each in evaluated if each.metrics], {each.id for each in points}
+    in_space = [each for each in evaluated if not each.outside]  # as the summary counts them
     kinds: dict[str, str] = {}
     cases: dict[str, dict[int, str]] = defaultdict(dict)
     for index, each in enumerate(designs):
@@ -57,17 +61,20 @@ def _gathered(evaluated: Sequence[Evaluation], points: Sequence[Evaluation]) -> 
                 kinds[text] = _PARTICULARS.sub("#", text)
             is_second = index in cases[kinds[text]]  # as for two notes that differ only in a figure
             cases[text if is_second else kinds[text]][index] = text
-    for texts in cases.values():
-        if len(texts) == len(designs) and len(same := set(texts.values())) == 1:
+    for found in cases.values():
+        if len(found) == len(designs) and len(same := set(found.values())) == 1:
             yield same.pop()
+            continue
+        if not (texts := {index: text for index, text in found.items() if not designs[index].outside}):
+            yield f"{found.popitem()[1]} [only in the unmodified spec]"
             continue
         fronted = [index for index in texts if designs[index].id in on_front]
         quoted = next(iter(fronted or texts))
-        if len(texts) == 1:
+        if len(found) == 1:
             yield f"{texts[quoted]} [only in {_named(designs[quoted])}, {'on' if fronted else 'off'} the front]"
             continue
-        shared = _shared([designs[index] for index in texts], designs)
-        count = f"{len(texts):,} of {len(designs):,} designs" + (f", all with {describe(shared)}" if shared else "")
+        shared = _shared([designs[index] for index in texts], in_space)
+        count = f"{len(texts):,} of {len(in_space):,} designs" + (f", all with {describe(shared)}" if shared else "")
         yield f"{texts[quoted]} [in {designs[quoted].id}; likewise {count}, {len(fronted):,} of them on the front]"
 
 

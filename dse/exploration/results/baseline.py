@@ -9,7 +9,7 @@ from dse.hardware.datasheet import OPS_PER_MAC
 from dse.spec.errors import MismatchError
 from dse.spec.paths import get_path, same_path
 from dse.spec.tree import name_of, to_python
-from dse.spec.units import parse_quantity
+from dse.spec.units import in_base_units, parse_quantity
 from dse.study.origins import entries_of, rows_of
 from dse.study.sections.alternatives import alternatives_of, paths_set_by
 from dse.study.sections.explore import Question
@@ -47,30 +47,33 @@ def _own_value(spec: Spec, path: str, values: tuple[Any, ...], known: dict[str, 
         if path not in paths_set_by(spec.tree, path):
             return None
     if isinstance(written, dict | list):
-        return name_of(written) or to_python(written)
+        # Values that share a name, as a tier's do, go by what they hold.
+        is_shared = any(isinstance(value, dict) and name_of(value) == name_of(written) for value in values)
+        return (not is_shared and name_of(written)) or to_python(written)
     tier = next((tier for tier in spec.tiers if same_path(path, f"network.{tier.name}.size")), None)
     if tier or (same_path(path, "devices") and spec.tiers):
         return tier.size if tier else spec.tiers[-1].devices
     if written is None:  # an estimate, a default, or what the plan search chose
         written = next((value for key, value in known.items() if same_path(key.removesuffix(".name"), path)), None)
-    return _in_terms_of(values[0], written, spec)
+    equal = (value for value in values if in_base_units(value) == in_base_units(written))
+    return _in_terms_of(next(equal, values[0]), written, spec)
 
 
 def _in_terms_of(example: Any, value: Any, spec: Spec) -> Any:
-    """A chip's rates may be written for each second or for each cycle."""
+    """In the example's unit. A chip's rates may be written for each second or for each cycle."""
     (number, base), (_, wanted) = _measure(value), _measure(example)
-    if number is None or base == wanted or not (chip := spec.sections.chip):
+    if number is None or base == wanted == "" or not (chip := spec.sections.chip):
         return value
     ops_per_s = OPS_PER_MAC * chip.units * chip.clock  # of one MAC a cycle in each unit
     factors = {("B/cycle", "B/s"): chip.clock, ("", "OP/s"): ops_per_s}
     factors |= {(to, start): 1 / factor for (start, to), factor in factors.items()}
-    if (base, wanted) not in factors:
+    if base != wanted and (base, wanted) not in factors:
         return value
-    number *= factors[base, wanted]
+    number *= factors.get((base, wanted), 1)
     if not wanted:
         return float(f"{number:.6g}")
     quantity = parse_quantity(example)
-    return f"{number / quantity.scale:.6g} {quantity.unit}"
+    return f"{number / quantity.scale:.12g} {quantity.unit}"
 
 
 def _measure(value: Any) -> tuple[float | None, str]:

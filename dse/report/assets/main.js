@@ -14,7 +14,9 @@ function drawFilters() {
   if (chips.length > 1)
     chips.unshift(html("button", { click: () => update({ ranges: new Map(), group: null }) }, "Clear all"));
   byId("filters").replaceChildren(...chips);
-  byId("count").textContent = `${whole.format(state.shown.length)} of ${counted(state.inScope.length, "design")}`;
+  const [shown, inScope] = [state.shown, state.inScope].map((designs) => designs.filter(isInSpace).length);
+  const others = shown < state.shown.length ? ", and the unmodified spec" : "";
+  byId("count").textContent = `${whole.format(shown)} of ${counted(inScope, "design")}${others}`;
   groupRows.forEach((row, group) => row.classList.toggle("selected", group === state.group));
 }
 

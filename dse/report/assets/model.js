@@ -5,6 +5,7 @@ const everyDesign = data.ids.map((_, design) => design);
 const onFront = new Set(data.front);
 const onAnyFront = new Set([...data.front, ...data.groups.flatMap((group) => group.front)]);
 const isFeasible = (design) => !data.reasons[design];
+const isInSpace = (design) => design !== data.baseline || !data.isBaselineOutside;
 
 // A column has a number or null for each design. A knob's is the position of its value, which `texts` names.
 const metrics = data.metrics.map((metric) => ({

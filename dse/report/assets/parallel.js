@@ -73,7 +73,7 @@ function parallelPlot(holder) {
       svg(
         "text",
         { class: "title", x, y: 12 + 14 * line, "text-anchor": "middle", "font-weight": column.sense ? 600 : 400 },
-        shortened(text, Math.floor(Math.min(gap, 2 * SIDE) / 6)),
+        shortened(text, Math.floor(Math.min(gap, 2 * SIDE) / (column.sense ? 7.5 : 6))),
       );
     return svg(
       "g",

@@ -80,11 +80,14 @@ function designTable(table, pager) {
       html("thead", {}, html("tr", {}, columns.map(heading))),
       html("tbody", {}, rows.slice(first, end).map(row)),
     );
+    // Cells wrap only where the last columns would otherwise be out of sight.
+    table.classList.remove("tight");
+    table.classList.toggle("tight", table.offsetWidth > table.parentElement.clientWidth);
     pager.replaceChildren(
       turn("Previous", -1, page === 0),
       turn("Next", 1, end === rows.length),
       rows.length
-        ? `${whole.format(first + 1)} to ${whole.format(end)} of ${whole.format(rows.length)}`
+        ? `${whole.format(first + 1)} to ${whole.format(end)} of ${counted(rows.length, "row")}`
         : "No design passes the filters.",
     );
   }
