@@ -5,7 +5,7 @@ DEV := .venv/.dev
 ZIGZAG_VERSION := 3.10.0
 ZIGZAG := .venv-zigzag/.installed-$(ZIGZAG_VERSION)
 
-.PHONY: run test lint bench bench-zigzag calibrate
+.PHONY: run test lint docs check-install check-install-full bench bench-zigzag calibrate
 
 run: $(INSTALLED)
 	$(BIN)/dse explore arch_specs/h100_cluster.yaml
@@ -18,6 +18,15 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	page=$$($(BIN)/python -m dse.report.schema.reference) && printf '%s\n' "$$page" >docs/reference.md
+
+check-install: $(DEV)
+	.ci/check-install
+
+check-install-full: $(DEV)
+	.ci/check-install full
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/throughput.py

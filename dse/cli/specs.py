@@ -1,3 +1,4 @@
+import json
 import sys
 from typing import Annotated
 
@@ -34,3 +35,10 @@ def list_shipped() -> None:
 
     print_catalogue(shipped_by_kind())
     print(f"\nTo copy one, or the manual's examples/, look in {ROOT}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of a spec, for an editor's completion and checks."""
+    from dse.report.schema.walk import spec_schema
+
+    print(json.dumps(spec_schema(), indent=2))

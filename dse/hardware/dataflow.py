@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from dse.spec.fields import Count, shorthand
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import fold
 from dse.workload.notation import DIMENSION
@@ -96,8 +97,11 @@ def _dimension(name: object) -> str:
     return name.strip().upper()
 
 
-Dimension = Annotated[str, PlainValidator(_dimension)]
-_Written = Annotated[dict[Dimension, Annotated[Span, PlainValidator(_span)]], BeforeValidator(_spans)]
+Dimension = Annotated[str, PlainValidator(_dimension), WrittenAs(str)]
+_Span = Annotated[Span, PlainValidator(_span), WrittenAs(Count | Literal["any"] | _Bounds)]
+_Written = Annotated[
+    dict[Dimension, _Span], BeforeValidator(_spans), WrittenAs(str | tuple[str, ...] | dict[str, _Span])
+]
 
 
 class DataflowSpec(SpecModel):

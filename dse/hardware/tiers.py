@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from dse.hardware.topologies import Dragonfly, FatTree, FullyConnected, Grid, Wiring, balanced, near_cubic
 from dse.spec.fields import AnyCase, BytesPerSecond, Count, Name, Ratio, Seconds, unless
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel
 from dse.spec.tree import fold
 
@@ -35,7 +36,9 @@ _TAKEN_BY = {
 
 class TierSpec(SpecModel):
     name: Name = Field(description="in paths and results")
-    topology: Annotated[Topology, AnyCase, _EitherSpelling] = Field("switch", description="how its members are wired")
+    topology: Annotated[Topology, AnyCase, _EitherSpelling, WrittenAs(Literal[Topology, "rail_optimized"])] = Field(
+        "switch", description="how its members are wired"
+    )
     size: Annotated[Devices | None, unless("auto")] = Field(
         None, description="how many of the tier below it joins; `auto` follows from `devices`"
     )

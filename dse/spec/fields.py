@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
+from dse.spec.forms import Measured, Shorthand, Unless
 from dse.spec.units import Quantity, in_base_units, parse_quantity
 
 MAX_COUNT = 10**15
@@ -53,7 +54,7 @@ def with_unit(value: object, unit: str) -> object:
 
 def measured(example: str, *, zero: bool = False) -> PlainValidator:
     """Errors show the `example`, so it should be a likely value of the field."""
-    return PlainValidator(lambda value: read_quantity(value, example, zero=zero).value)
+    return Measured(lambda value: read_quantity(value, example, zero=zero).value, examples=(example,), takes_zero=zero)
 
 
 def _energy_of_a_byte(value: object) -> float:
@@ -108,16 +109,16 @@ def _listed(value: object) -> object:
 
 def unless(word: str, meaning: Any = None) -> BeforeValidator:
     """Let a field take one word, such as `auto`, in place of its usual value."""
-    return BeforeValidator(lambda value: meaning if _word(value) == word else value)
+    return Unless(lambda value: meaning if _word(value) == word else value, word=word)
 
 
 def shorthand(expand: Callable[[Any], Any]) -> BeforeValidator:
     """Let a single value stand for a map or a list."""
-    return BeforeValidator(lambda value: value if isinstance(value, dict | list) else expand(value))
+    return Shorthand(lambda value: value if isinstance(value, dict | list) else expand(value))
 
 
 AnyCase = BeforeValidator(_word)
-OneOrMore = BeforeValidator(_listed)
+OneOrMore = Shorthand(_listed)
 
 Name = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, BeforeValidator(_number), Field(gt=0, le=MAX_COUNT)]
@@ -129,11 +130,11 @@ Efficiency = Annotated[float, BeforeValidator(_number), Field(gt=0, le=1)]
 Bytes = Annotated[float, measured("64 KiB")]
 BytesOrZero = Annotated[float, measured("4 GiB", zero=True)]
 BytesPerSecond = Annotated[float, measured("450 GB/s")]
-PortBandwidth = Annotated[Bandwidth, PlainValidator(_bandwidth)]
+PortBandwidth = Annotated[Bandwidth, Measured(_bandwidth, examples=("16 GB/s", "16 B/cycle"))]
 Seconds = Annotated[float, measured("5 us", zero=True)]
 Hertz = Annotated[float, measured("200 MHz")]
 Joules = Annotated[float, measured("1.5 pJ", zero=True)]
-JoulesPerByte = Annotated[float, PlainValidator(_energy_of_a_byte)]
+JoulesPerByte = Annotated[float, Measured(_energy_of_a_byte, examples=("4 pJ/bit",), takes_zero=True)]
 Watts = Annotated[float, measured("700 W", zero=True)]
 Dollars = Annotated[float, measured("28000 USD", zero=True)]
 Area = Annotated[float, measured("12 mm2")]

@@ -21,7 +21,7 @@ FORMAT = 1
 MAX_FILES = 500  # that one spec reads; a file counts each time that it is named
 
 # The keys whose value may be a name, a path or a map with `base:`, each with such keys inside it.
-_PARTS: dict[str, tuple[str, ...]] = {
+PARTS: dict[str, tuple[str, ...]] = {
     "": ("chip", "generation", "mapping", "scale_out", "scale_up", "software", "technology", "workload"),
     "chip": ("generation",),
 }
@@ -97,7 +97,7 @@ def apply_settings(tree: Tree, settings: Iterable[Setting], read: Reader = read_
     for path, value, place in sorted(settings, key=lambda setting: setting.path.count(".")):
         outer, _, key = path.rpartition(".")
         value = from_python(value, place)
-        if tidy_key(key) in _PARTS.get(fold(outer), ()) or (
+        if tidy_key(key) in PARTS.get(fold(outer), ()) or (
             tidy_key(key) in _ITEM_PARTS and _workload_at(editor.tree, outer)
         ):
             value = _resolve_part(tidy_key(key), value, place, _Chain(read))
@@ -164,7 +164,7 @@ def _resolve_document(tree: Tree, part: str, chain: _Chain) -> Tree:
         tree = tree.derive()
         for key in REPORT_KEYS:
             tree.pop(key, None)
-    if not part or part in tree or any(key in tree for key in (*_PARTS[""], "network", "workloads", "explore")):
+    if not part or part in tree or any(key in tree for key in (*PARTS[""], "network", "workloads", "explore")):
         return _resolve_spec(tree, chain)
     keys, spec = tree.derive(), Tree(tree.place)
     keys.pop("format", None)
@@ -199,7 +199,7 @@ def _resolve_part(key: str, value: Any, place: Place, chain: _Chain) -> Any:
         return spec[key]
     if not isinstance(value, Tree):
         return value  # validation says what is wrong with it
-    if "base" not in value and key not in _PARTS:
+    if "base" not in value and key not in PARTS:
         return value  # which may be resolved already, and must keep its lineage
     base = _resolve_part(key, _reference(value), value.places["base"], chain) if "base" in value else None
     return _resolve_parts(key, value, base if isinstance(base, Tree) else None, chain)
@@ -211,7 +211,7 @@ def _resolve_parts(key: str, tree: Tree, base: Tree | None, chain: _Chain) -> Tr
     own.places = dict(tree.places)
     # A part that names its own source replaces the inherited one; any other map changes it.
     whole, inner = {}, dataclasses.replace(chain, faults=None)
-    for part in filter(own.__contains__, _PARTS.get(key, ())):
+    for part in filter(own.__contains__, PARTS.get(key, ())):
         with left_out_if_faulty(own, part, chain.faults):
             written, own[part] = own[part], _resolve_part(part, own[part], own.places[part], inner)
             if isinstance(written, str) or (isinstance(written, Tree) and "base" in written):
@@ -244,12 +244,14 @@ def _resolve_workloads(items: Any, place: Place, inherited: Any, chain: _Chain) 
     if not isinstance(items, list):
         return items  # changes by name to the inherited ones, or else validation says what is wrong with it
     known = [fold(name_of(item)) for item in inherited] if isinstance(inherited, list) else []
-    return [
-        _with_item_parts(item, chain)
-        if fold(name_of(item)) in known and not _has_source(item)
-        else _resolve_item(item, place, chain)
-        for item in items
-    ]
+    resolved, faults = [], Faults()
+    for index, item in enumerate(items):
+        is_change = fold(name_of(item)) in known and not _has_source(item)
+        with faults.noted():
+            written = place.of_item(index, items)
+            resolved.append(_with_item_parts(item, chain) if is_change else _resolve_item(item, written, chain))
+    faults.raise_any()
+    return resolved
 
 
 def _with_item_parts(item: Tree, chain: _Chain) -> Tree:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, mod
 from pydantic_core import ErrorDetails
 
 from dse.spec.errors import MismatchError, SpecError, listed, suggest
+from dse.spec.forms import Tagged
 from dse.spec.tree import Tree, fold
 
 _MAX_MENDED = 100  # unknown keys of one map for which a near spelling is sought
@@ -68,7 +69,7 @@ def tagged(key: str, models: Mapping[str, type[SpecModel]], default: str | None 
         name, model = by_name[fold(tag)]
         return model.model_validate({**data, key: name})
 
-    return PlainValidator(pick)
+    return Tagged(pick, key=key, models=models)
 
 
 def each_checked(one: Callable[[], Model], other: Callable[[], _Other]) -> tuple[Model, _Other]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from dse.spec.fields import Name, Whole
+from dse.spec.forms import WrittenAs
 from dse.spec.model import SpecModel
 
 KernelKind = Literal[
@@ -47,7 +48,7 @@ class Fit(SpecModel):
     profiles: tuple[str, ...] = Field((), description="those that `--profile` put in place of the rows' own")
     rows: Whole = Field(0, description="that bear on this profile")
     covers: tuple[Cover, ...] = Field((), description="what the rows ran on each chip")
-    starts: Annotated[tuple[Start, ...], BeforeValidator(_from_map)] = Field(
+    starts: Annotated[tuple[Start, ...], BeforeValidator(_from_map), WrittenAs(dict[str, str])] = Field(
         description="each fitted constant's dotted path, and the value that it began from and was pulled towards"
     )
     mape: _Error | None = Field(None, description="the mean absolute error on its rows, as a share")

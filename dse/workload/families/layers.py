@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from dse.spec.errors import suggest
 from dse.spec.fields import OneOrMore, Whole, shorthand
+from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel
 from dse.workload.einsum import ROLES, SPARE_BATCH, Axis, Einsum, Role, convolution, linear, plain
 from dse.workload.families.base import Depth, Size
@@ -112,7 +113,7 @@ def _one_string(value: Any) -> Any:
     return value
 
 
-_Axes = Annotated[tuple[Annotated[Axis, PlainValidator(parse_axis)], ...], BeforeValidator(_one_string)]
+_Axes = Annotated[tuple[Annotated[Axis, PlainValidator(parse_axis), WrittenAs(str)], ...], BeforeValidator(_one_string)]
 
 
 class Product(_ProductSpec):

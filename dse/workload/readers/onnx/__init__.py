@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dse.workload.readers.onnx.network import Network
 
 
-class _Source(SpecModel):
+class OnnxSource(SpecModel):
     file: Path = Field(description="an ONNX file, in place of `layers`")
     sizes: dict[str, Annotated[Whole, Field(le=2**31)]] = Field(
         default_factory=dict, description="values for that file's symbolic dimensions, by name"
@@ -33,7 +33,7 @@ def with_layers(workload: Any) -> Any:
     """A workload's keys, with an ONNX `file` and its `sizes` replaced by the layers that they stand for."""
     if not isinstance(workload, dict) or workload.get("file") is None:
         return workload
-    source = _Source.model_validate({key: workload.get(key) for key in _Source.model_fields})
+    source = OnnxSource.model_validate({key: workload.get(key) for key in OnnxSource.model_fields})
     given = {key: value for key, value in workload.items() if value is not None and key not in ("file", "sizes")}
     if "layers" in given:
         raise FieldError("layers", problem="these come from the ONNX file; to edit them, save what `dse show` prints")
