@@ -123,7 +123,7 @@ def _leg(
     is_paired = kind == "all_to_all" and algorithm != "direct" and tier.topology == "fully_connected"
     way, sent = route("next" if is_paired else work.pattern, place.span, tier), work.sent * place.is_used
     on_device = algorithm != "in_switch"
-    keeps = on_device and not tier.is_scale_out and kind not in ("send_recv", "broadcast")
+    keeps = on_device and kind not in ("send_recv", "broadcast")
     return Leg(
         algorithm=algorithm,
         steps=work.steps * way.steps * place.is_used,
