@@ -25,7 +25,7 @@ def block_macs(graph: Graph, sharding: Sharding) -> Floats:
                 macs[:2, index] += steps * op.macs, steps * replace(op, backward=True).macs
             else:
                 needs_input_gradient = not graph.reads_only_data(index, layer)
-                macs[:AGAIN, index] += op.macs, op.macs * needs_input_gradient, op.macs
+                macs[:AGAIN, index] += float(op.macs) * np.array([1, needs_input_gradient, 1])  # may outgrow int64
     macs[AGAIN] = macs[FORWARD]
     return macs
 

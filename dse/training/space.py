@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from math import gcd
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,7 +20,10 @@ from dse.workload.attention import Attention
 from dse.workload.graph import Graph
 
 MAX_PLANS = 16_000_000
+MAX_PARTS = 250_000  # of each kind that plans are made of: variants and replications
 LEAST_CONTEXT_TOKENS = 2048  # on a rank: with fewer, attention's kernels are too short to hide the ring
+
+_Part = TypeVar("_Part")
 
 
 class Limits(NamedTuple):
@@ -37,9 +40,9 @@ class Space(NamedTuple):
 
 def legal_plans(job: Job, global_batch: int, pins: Pins, limits: Limits, loop: TrainingLoop) -> Space:
     """The plans that obey the pins, which must include the precision."""
-    variants = Choices(list(_variants(job.graph, global_batch, pins, limits, loop)))
+    variants = Choices(_bounded(_variants(job.graph, global_batch, pins, limits, loop)))
     pipelines = Choices(_pipelines(job, pins, limits.devices, loop))
-    replications = Choices(list(_replications(global_batch, pins, int(variants["cp"].max()))))
+    replications = Choices(_bounded(_replications(global_batch, pins, int(variants["cp"].max()))))
     if len(variants.items) * len(replications.items) > MAX_PLANS:
         raise _too_many()
     # Beside a pipeline ZeRO 2 and 3 act as ZeRO 1, and without one the order of tp and dp is all that matters.
@@ -101,6 +104,12 @@ def _legal_pairs(choices: Plans, global_batch: int, pins: Pins, weight: Ints) ->
             raise InfeasibleError(f"no legal plan: {rule}")
         rejected[reason], pairs = int(weight[pairs.replication[~is_kept]].sum()), pairs.take(np.flatnonzero(is_kept))
     return Space(pairs, rejected)
+
+
+def _bounded(parts: Iterator[_Part]) -> list[_Part]:
+    if len(listed := list(islice(parts, MAX_PARTS + 1))) > MAX_PARTS:
+        raise SpecError(f"`plan`: more than {MAX_PARTS:,} ways to shard or to replicate; pin more, or list fewer")
+    return listed
 
 
 def _too_many() -> SpecError:

@@ -107,7 +107,7 @@ def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[
     devices = server.system.devices // min(pins.dp or (1,))
     degrees = pins.tp or [tp for tp in range(1, MOST_TP + 1) if server.node_devices % tp == 0]
     degrees = [tp for tp in degrees if model.heads % tp == 0]
-    depths = [pp for pp in sorted(pins.pp or _DEPTHS) if pp <= model.layers]
+    depths = [pp for pp in sorted(set(pins.pp or _DEPTHS)) if pp <= model.layers]
     if not degrees:
         raise InfeasibleError(f"no legal plan: `plan.tp` must divide the {model.heads} heads")
     if not depths:
@@ -116,8 +116,8 @@ def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[
         raise InfeasibleError(
             f"no legal plan: dp x tp x pp is at least {needed}, and `devices` is {has}", needed / has - 1
         )
-    for tp, precision in product(degrees, pins.precision):
-        for kv_precision in pins.kv_precision or (usual_kv_precision(precision),):
+    for tp, precision in product(dict.fromkeys(degrees), dict.fromkeys(pins.precision)):
+        for kv_precision in dict.fromkeys(pins.kv_precision) or (usual_kv_precision(precision),):
             yield [Layout(tp, pp, precision, kv_precision) for pp in depths if tp * pp <= devices]
 
 

@@ -12,7 +12,7 @@ from dse.hardware.silicon import Silicon
 from dse.hardware.technology import Technology
 from dse.interop.timeloop.components import Component
 from dse.interop.timeloop.section import Section, listed, underscored
-from dse.spec.errors import SpecError
+from dse.spec.errors import SpecError, suggest
 from dse.spec.loader import load_part
 from dse.spec.model import validate
 from dse.workload.precision import PrecisionName
@@ -30,6 +30,9 @@ _ACTIONS = {
     "update": ("random_update", "random_write", "update", "write"),
     "compute": ("mac_random", "mult_random", "mac", "mult", "compute"),
 }
+_KNOWN_ACTIONS = (*dict.fromkeys(name for names in _ACTIONS.values() for name in names), "leak")
+# Accelergy prices these for sparse or repeated data, which a dense mapping never counts.
+_UNCOUNTED = re.compile("gated|skipped|repeated|reused|metadata|compression|idle")
 
 
 class StoragePrices(NamedTuple):
@@ -77,6 +80,11 @@ class Energies:
         names = {_bare(component.name) for component in self._chain}
         if unused := [name for name, table in self._tables.items() if name not in names and any(table.values())]:
             yield str(self._ert.error(None, f"the tables of {listed(unused)} have no effect: no level has that name"))
+        for name, table in self._tables.items():
+            for action, pj in table.items() if name in names else ():
+                if pj and action not in _KNOWN_ACTIONS and not _UNCOUNTED.search(action):
+                    mend = suggest(action, ("read", "write", "update", "compute", "leak"))
+                    yield str(self._ert.error(None, f"the action `{action}` of `{name}` has no effect; {mend}"))
         if self.estimated:
             lack = (
                 f"the ERT lacks `read`, `write` or `compute` for {listed(self.estimated)}"

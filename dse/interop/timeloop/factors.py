@@ -8,7 +8,7 @@ from dse.interop.timeloop.section import Section
 from dse.spec.errors import suggest
 
 OUTERMOST = "_"  # in a permutation, the dimensions after it are the outermost
-_FORMULA = re.compile(r"\s*([A-Za-z]\w*)\s*(<=|>=|=)(.*[^\d\s,].*)", re.ASCII)
+_FORMULA = re.compile(r"\s*([A-Za-z]\w*)\s*(<=|>=|=)([\d \t,]*+[^\d\s,].*)", re.ASCII)
 
 
 class Factor(NamedTuple):
@@ -39,7 +39,7 @@ def read_factors(entry: Section, key: str, dims: Collection[str]) -> list[Factor
 def _scan(entry: Section, key: str, text: str, dims: Collection[str]) -> Iterator[Factor]:
     # A name that ends in a digit needs its `=`: `C1=4` is about C1, but `C14` about C.
     names = "|".join(rf"{dim}(?=\s*[<>=])" for dim in dims)
-    factor = re.compile(rf"[\s,]*({names}|[A-Za-z_]+)\s*(<=|>=|=)?\s*(\d{{1,18}})(?:,(\d{{1,18}}))?(?![\d.])", re.ASCII)
+    factor = re.compile(rf"[\s,]*({names}|[A-Za-z_]+)\s*+([<>]?=)?\s*(\d{{1,18}})(?:,(\d{{1,18}}))?(?![\d.])", re.ASCII)
     text, at = text.partition("#")[0].rstrip(" ,\t\r\n"), 0
     while at < len(text):
         if not (match := factor.match(text, at)):

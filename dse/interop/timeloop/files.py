@@ -96,7 +96,7 @@ class _Reader:
 
     def read(self, path: Path) -> Tree:
         place, text = self._text(path)
-        if path.suffix.lower() == ".cfg":
+        if path.name.lower().endswith((".cfg", ".cfg.gz")):
             return parse_libconfig(text, place)
         text = re.sub(r"(?m)^!include +([^\s'#]+)", r"{{include_text('\1')}}", text)  # as early front ends wrote it
         if any(opener in text for opener in ("{{", "{%", "{#")):

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from dse.interop.timeloop.section import underscored
-from dse.spec.tree import MAX_DEPTH, Place, Tree
+from dse.spec.reader import MAX_VALUE_LETTERS
+from dse.spec.tree import MAX_DEPTH, MAX_VALUES, Place, Tree
 
 _TOKEN = re.compile(
     r"""(?P<skip> \s+ | \#[^\n]* | //[^\n]* | /\*.*?\*/ )
@@ -43,7 +44,7 @@ def _tokens(text: str, place: Place) -> Iterator[_Token]:
 
 class _Parser:
     def __init__(self, tokens: Iterator[_Token]) -> None:
-        self.tokens, self.ahead = tokens, next(tokens)
+        self.tokens, self.ahead, self.values = tokens, next(tokens), 0
 
     def take(self) -> _Token:
         token, self.ahead = self.ahead, next(self.tokens)
@@ -74,8 +75,11 @@ class _Parser:
 
     def value(self, depth: int) -> Any:
         kind, text, place = self.ahead
+        self.values += 1
         if depth > MAX_DEPTH:
             raise place.error("", f"nested more than {MAX_DEPTH} deep")
+        if self.values > MAX_VALUES:
+            raise place.error("", f"more than {MAX_VALUES:,} values; shorten the lists")
         if self.accept("{"):
             return self.group(place, "}", depth)
         if self.accept(*_CLOSERS):
@@ -84,6 +88,8 @@ class _Parser:
             parts = []
             while self.ahead.kind == "text":  # adjacent strings join
                 parts.append(re.sub(r"\\(.)", r"\1", self.take().text[1:-1]))
+            if sum(map(len, parts)) > MAX_VALUE_LETTERS:
+                raise place.error("", f"a value of more than {MAX_VALUE_LETTERS:,} characters; check the quotes")
             return "".join(parts)
         if kind not in ("hex", "number") and text.lower() not in ("true", "false"):
             raise self.unexpected('a number, "text" or brackets')

@@ -17,6 +17,7 @@ from dse.spec.errors import SpecError
 from dse.spec.tree import Place
 
 MAX_TEXT = 1 << 22  # characters, of a template's output and of any value in it
+MAX_TAGS = 5000  # in one file; Jinja compiles some two thousand a second
 MAX_STEPS = 100_000  # loop iterations and calls
 MAX_WORK = 1 << 25  # characters in all the values that are built on the way
 _LEAST_WORK = 32  # of any one value, so that many small ones count too
@@ -38,6 +39,8 @@ class Renderer:
 
     def render(self, text: str, place: Place, functions: Mapping[str, Callable[..., Any]]) -> str:
         """Text that still has its notes, which `separate` takes out."""
+        if len(re.findall(r"{[{%]", text)) > MAX_TAGS:
+            raise place.error("", f"a template of more than {MAX_TAGS:,} tags; use a loop")
         try:
             parsed = _Instrumenter(lambda line: self._note(place, line)).visit(self._sandbox.parse(text))
             self._used.update(name.name for name in parsed.find_all(nodes.Name) if name.ctx == "load")

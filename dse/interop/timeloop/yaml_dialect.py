@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from dse.interop.timeloop.section import underscored
-from dse.spec.reader import Reader
+from dse.spec.reader import Loader, Reader
 from dse.spec.tree import Place, Tree
 
 TAG = "!"  # the key under which a map keeps its tag
@@ -15,7 +15,7 @@ _DEEP_MERGE, _NO_MERGE = "<<<", "!nomerge"
 _NODE_TAGS = ("!Component", "!Container", "!Hierarchical", "!Parallel", "!Pipelined", "!Nothing")
 
 
-class _Loader(yaml.BaseLoader):
+class _Loader(Loader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         if not self.check_event(yaml.AliasEvent):
             self.anchors.pop(self.peek_event().anchor, None)  # type: ignore[no-untyped-call]

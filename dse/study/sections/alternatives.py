@@ -1,5 +1,6 @@
 """A knob's named alternatives. One name stands for a `value` of the knob's path, for a `set` of paths, or for both."""
 
+from collections import Counter
 from typing import Any
 
 from dse.spec.errors import suggest
@@ -7,6 +8,8 @@ from dse.spec.loader import Setting
 from dse.spec.model import FieldError
 from dse.spec.paths import get_path, is_within, same_path
 from dse.spec.tree import Tree, fold, name_of
+
+MAX_KNOBS = 64
 
 
 def _is_spelt_out(value: object) -> bool:
@@ -18,9 +21,9 @@ def names_of(values: list[Any]) -> list[str | None]:
     names = [name_of(value) for value in values]
     if not any(names):
         return names
-    taken = [fold(name or value) for name, value in zip(names, values, strict=True)]
+    taken = Counter(fold(name or value) for name, value in zip(names, values, strict=True))
     return [
-        name if _is_spelt_out(value) or taken.count(fold(name)) == 1 else None
+        name if _is_spelt_out(value) or taken[fold(name)] == 1 else None
         for name, value in zip(names, values, strict=True)
     ]
 
@@ -28,6 +31,7 @@ def names_of(values: list[Any]) -> list[str | None]:
 def shown_values(values: list[Any]) -> list[Any]:
     """As designs hold them: an alternative by its name. Raises FieldError."""
     shown = [name or value for name, value in zip(names_of(values), values, strict=True)]
+    taken = Counter(map(fold, shown)) if any(map(_is_spelt_out, values)) else Counter()
     for index, value in enumerate(values):
         if not isinstance(value, dict) or not _is_spelt_out(value):
             continue
@@ -37,7 +41,7 @@ def shown_values(values: list[Any]) -> list[Any]:
             raise FieldError(index, "name", problem="missing; results call an alternative by its name")
         if not isinstance(value.get("set") or {}, dict):
             raise FieldError(index, "set", problem="expected paths and their values, as in `{network.node.size: 8}`")
-        if fold(name) in map(fold, shown[:index] + shown[index + 1 :]):
+        if taken[fold(name)] > 1:
             raise FieldError(index, "name", problem=f"`{name}` is used twice; rename one")
     return shown
 
@@ -52,6 +56,8 @@ def alternatives_of(tree: Tree, knob: str) -> dict[str, Tree]:
 def knobs_of(tree: Tree) -> dict[str, Any]:
     """As written, and not yet checked."""
     varied = get_path(tree, "explore.vary")
+    if isinstance(varied, dict) and len(varied) > MAX_KNOBS:
+        raise tree.error(["explore", "vary"], f"more than {MAX_KNOBS} knobs; join some in named alternatives")
     return varied if isinstance(varied, dict) else {}
 
 

@@ -24,6 +24,15 @@ from dse.workload.readers.onnx.inputs import Inputs, declared_shape
 from dse.workload.readers.onnx.standard import standard_nodes
 
 MAX_COMPUTED_WORDS = 256
+# The operators that are run. Their tensors' sizes bound their work, unlike a window's or a regular expression's.
+_COMPUTED = """
+    Abs Add And ArgMax ArgMin BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike Ceil Clip Compress
+    Concat Constant ConstantOfShape Cos CumSum DequantizeLinear Div Equal Exp Expand EyeLike Flatten Floor Gather
+    GatherElements GatherND Greater GreaterOrEqual Identity IsInf IsNaN Less LessOrEqual Log MatMul Max Mean Min Mod Mul
+    Neg NonZero Not OneHot Or Pad Pow QuantizeLinear Range Reciprocal ReduceMax ReduceMean ReduceMin ReduceProd
+    ReduceSum Relu Reshape Round ScatterElements ScatterND Sign Sin Slice Split Sqrt Squeeze Sub Sum Tile TopK Transpose
+    Trilu Unsqueeze Where Xor
+"""
 _STANDARD = ("", "ai.onnx")
 _LATEST = onnx.defs.onnx_opset_version()
 _FIRST_WITH_INFERENCE = 7  # the first version in which the arithmetic operators have it
@@ -171,6 +180,8 @@ def _alone(node: Node, version: int) -> onnx.ModelProto:
 
 
 def _compute(node: Node, model: onnx.ModelProto) -> None:
+    if node.op not in _COMPUTED.split():
+        return
     is_small = all(tensor.is_sized and tensor.words <= MAX_COMPUTED_WORDS for tensor in node.outputs)
     if any(tensor.value is None for tensor in node.inputs.values()) or not (is_small or node.op == "NonZero"):
         return
