@@ -124,6 +124,8 @@ FP4, INT4 = {"num_bits": 4, "type": "float"}, {"num_bits": 4, "type": "int"}
         ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, "fp4"),
         ({"config_groups": {"all": {"weights": FP4, "input_activations": FP4}}}, "fp4"),
         ({"config_groups": {"all": {"weights": INT4, "input_activations": None}}}, "bf16"),
+        ({"quant_method": "modelopt", "quantization": {"quant_algo": "FP8_PER_CHANNEL_PER_TOKEN"}}, "fp8"),
+        ({"quant_method": "modelopt", "quant_algo": "W4A16_NVFP4"}, "bf16"),
         ({"quant_method": "awq", "bits": 4}, "bf16"),
     ],
 )
@@ -133,6 +135,14 @@ def test_a_configs_quantisation_is_taken_or_warned_of(tmp_path, scheme, precisio
     assert (workload.inference_precision, workload.precision) == (precision, "bf16")
     assert any("`plan.precision`" in text for text in workload.warnings) == (precision == "bf16")
     assert load_spec({}, path, {"workload.precision": "bf16"}).workload.inference_precision == "bf16"
+
+
+def test_quantisation_may_be_told_beside_the_config_or_under_its_early_key(tmp_path):
+    early = {"config_groups": {"all": {"weights": FP4, "input_activations": FP4}}}
+    assert load_spec({}, config(tmp_path, compression_config=early)).workload.inference_precision == "fp4"
+    for method, precision in [("NVFP4", "fp4"), (None, "bf16")]:
+        (tmp_path / "hf_quant_config.json").write_text(json.dumps({"quantization": {"quant_algo": method}}))
+        assert load_spec({}, config(tmp_path)).workload.inference_precision == precision
 
 
 def test_a_config_is_served_as_it_is_stored_and_without_a_word_on_seq_len(tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from hashlib import file_digest, sha256
 from os import PathLike
 from pathlib import Path
@@ -12,13 +13,15 @@ from dse.calibration.columns import Column, column_warnings, is_header, kind_of,
 from dse.calibration.companion import with_companion
 from dse.calibration.kind import Kind
 from dse.spec.catalogue import find_example
-from dse.spec.cells import BLANKS, Numbers, shortened, squeezed
+from dse.spec.cells import BLANKS, Numbers, shortened, squeezed, unit_of, unit_size
 from dse.spec.errors import SpecError, suggest
 from dse.spec.model import FieldError
 from dse.spec.sheet import Line, Sheet, read_sheet, sheet_of
 from dse.spec.tree import Place
 
 TableSource = str | PathLike[str] | Iterable[Mapping[str, Any]]
+
+_SUMMARY = re.compile(r"(grand |sub-?)?totals?|sum|average|avg|mean|median|geomean", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -103,8 +106,28 @@ def read_table(source: TableSource) -> Table:
     }
     numbers = Numbers(texts, [index for index in texts if columns[index].holds is int], sheet.delimiter)
     rows = tuple(_read_row(sheet, line, columns, numbers) for line in sheet.lines)
+    for row, line in zip(rows, sheet.lines, strict=True):
+        if what := _in_place_of_a_case(row, line, kind, columns, is_first=row is rows[0]):
+            row.faults[""] = f"this is a row of {what}, not a case; remove it"
     warnings = tuple(column_warnings(sheet, kind, list(columns.values())))
     return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, warnings, companion)
+
+
+def _in_place_of_a_case(row: Row, line: Line, kind: Kind[Any], columns: Mapping[int, Column], is_first: bool) -> str:
+    """What a row that names nothing to predict holds instead, if that can be told."""
+    names = [row.text(name).rstrip(":") for name in kind.telling_columns if kind.columns.get(name, str) is str]
+    if not all(not name or _SUMMARY.fullmatch(name) for name in names):
+        return ""
+    if _SUMMARY.fullmatch(next((cell.strip(" :") for cell in line.cells if cell.strip()), "")):
+        return "totals or averages"
+    if not (is_first and row.faults) or any(isinstance(value, int | float) for value in row.values.values()):
+        return ""
+    for column in columns.values():
+        written, unit = row.text(column.name).strip("[]()"), unit_of(column.name)
+        if column.holds and unit and unit_size(written, unit) not in (None, Decimal(1).scaleb(column.exponent)):
+            mend = f"remove this row, and give the unit in the column's name or in each cell, as in `12 {written}`"
+            raise row.place.error(column.name, f"the column's name has another unit than `{written}`; {mend}")
+    return "units"
 
 
 def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: Numbers) -> Row:
@@ -120,7 +143,7 @@ def _read_row(sheet: Sheet, line: Line, columns: Mapping[int, Column], numbers: 
             row.values[name] = text.strip()
         else:
             try:
-                row.values[name] = numbers.read(name, index, text, column.exponent)
+                row.values[name] = numbers.read(name, index, text, column.exponent, unit_of(name))
             except FieldError as error:
                 row.values[name], row.faults[name] = text, str(error)
     if problem := sheet.overflow(line):

@@ -1,6 +1,8 @@
 """Another tool's files as a native spec."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 from dse.interop.astra.files import is_astra
@@ -11,6 +13,8 @@ from dse.interop.timeloop.case import read_case
 from dse.interop.timeloop.files import Inputs
 from dse.interop.timeloop.native_spec import native_spec
 from dse.spec.errors import SpecError
+from dse.spec.reader import read_text
+from dse.spec.tree import Place
 from dse.study.spec import load_spec
 
 
@@ -31,6 +35,8 @@ def convert(inputs: Inputs, *, variables: Mapping[str, Any] | None = None, devic
     parts: list[Any] = (
         list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str | Mapping) else [inputs]
     )
+    if parts and all(map(_is_empty, parts)):
+        raise SpecError(f"{parts[0]}: the file is empty; give Timeloop's, ASTRA-sim's or Calculon's input")
     idle = [f"--var {name}: has no effect, as only Timeloop's files are templates" for name in variables or ()]
     if any(map(is_calculon, parts)):
         run, warnings = calculon_spec(parts, devices)
@@ -42,6 +48,10 @@ def convert(inputs: Inputs, *, variables: Mapping[str, Any] | None = None, devic
     case = read_case(parts, variables, needs_problem=False)
     spec, lost = native_spec(case)
     return _checked(spec, (*case.warnings, *lost, *unsized), str(case.root.place))
+
+
+def _is_empty(part: object) -> bool:
+    return isinstance(part, str | PathLike) and not read_text(Path(part), Place(fspath(part))).strip()
 
 
 def _checked(spec: Mapping[str, Any], warnings: Iterable[str], source: str) -> Conversion:

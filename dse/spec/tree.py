@@ -26,6 +26,10 @@ class Place:
     def __str__(self) -> str:
         return self.source if self.line is None else f"{self.source}:{self.line}"
 
+    def of_item(self, index: int, items: list[Any]) -> "Place":
+        """In the list that was written here, unless it has since grown or shrunk."""
+        return self.items[index] if len(self.items) == len(items) else self
+
     def error(self, field: str, problem: str) -> SpecError:
         return SpecError(f"{self}: `{field}`: {problem}" if field else f"{self}: {problem}", (field, problem))
 
@@ -79,7 +83,7 @@ class Tree(dict[str, Any]):
         place, parts = self.place, []
         for step in path:
             if isinstance(node, list) and isinstance(step, int) and step < len(node):
-                place, node = place.items[step] if len(place.items) == len(node) else place, node[step]
+                place, node = place.of_item(step, node), node[step]
                 parts.append(name_of(node) or str(step))
                 place = node.place if isinstance(node, Tree) else place
             elif isinstance(node, Tree) and step in node:

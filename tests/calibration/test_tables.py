@@ -57,6 +57,8 @@ VARIANTS = {
     "points": CLEAN.replace("4096", "4096.0").replace("1000", "1e3").replace(",,", ",NA,"),
     "thousands": CLEAN.replace("4096", '"4,096"').replace("1000", '"1,000"').replace("12288", "12 288"),
     "full width": CLEAN.replace("128,", "\uff11\uff12\uff18,"),
+    "units in cells": CLEAN.replace("0.000185", "0.185 ms").replace("8.5e-06", "8.5\u00b5s"),
+    "units after decimal commas": GERMAN.replace("0,000185", "0,185 ms").replace("8,50E-06", "8,5E-06 s"),
     "an earlier answer": CLEAN.replace("note", "note,predicted_s,problem").replace("café", "café,1,none"),
 }
 
@@ -79,6 +81,8 @@ def test_dicts_read_as_the_file_does():
         ("1,000;0.5", 1000),
         ("1,000;0,5", 1),
         ("1.000;0,5", 1000),
+        ("1,000;1.005e-05", 1000),
+        ("8 s;", "not a number"),
         ("1,000;", "`1,000` may be 1 or 1000"),
         ("1.000;", "`1.000` may be 1 or 1000"),
         ("1,00,0;", "not a number"),
@@ -124,6 +128,22 @@ def test_a_bad_file_gets_one_error(text, said, write, cli):
     status, out, err = cli("predict", write(text, "t.csv"))
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert said in err
+
+
+def test_a_cells_own_unit_wins_over_its_columns(write):
+    text = "collective,bytes,inter_node_gbps_per_gpu,measured_us\na,1.5 KiB,50 GB/s,12 ms\na,8 Mb,400,12 W\n"
+    good, bad = read_table(write(text, "t.csv")).rows
+    assert list(good.values.values()) == ["a", 1536, 400, 0.012]
+    assert bad.faults.keys() == {"bytes", "measured_s"}
+
+
+def test_rows_of_units_and_totals_are_named(write):
+    text = CLEAN.replace("note\n", "note\n,,,,,[s],\n") + "Total:,,4224,3000,12288,0.0001935,\n"
+    problems = [row["problem"] for row in dse.predict(write(text, "t.csv")).rows()]
+    assert problems[0] == "t.csv:2: this is a row of units, not a case; remove it"
+    assert problems[1:] == [None, None, "t.csv:5: this is a row of totals or averages, not a case; remove it"]
+    with pytest.raises(dse.SpecError, match="csv:2: `measured_s`: the column's name has another unit than `ms`"):
+        read_table(write(text.replace("[s]", "ms"), "t.csv"))
 
 
 def test_too_many_rows_are_refused(monkeypatch):

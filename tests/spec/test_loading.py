@@ -24,8 +24,9 @@ def test_every_shipped_spec_loads_and_reads_back(name, write):
 @pytest.mark.parametrize(
     "saved",
     [
-        CLUSTER.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLUSTER.encode("utf-16"),
+        CLUSTER + "---\n",
+        CLUSTER.replace(": ", ":\t").replace("64", "64\t# a\tb"),
+        CLUSTER.replace("h100_sxm", "H100 SXM\u200b").replace("fat_tree", "fat tree").replace("GB/s", "GB/sec"),
         'format: "1"\n' + CLUSTER.replace("64", "64.0"),
         ("# coût\n" + CLUSTER).encode("cp1252"),
         CLUSTER.replace("\n", " \t\n"),
@@ -55,6 +56,22 @@ def test_a_file_reads_the_same_however_it_was_saved(saved, write):
             "spec.yaml:4: `network.node.latency`: `1 GB` is the wrong kind of quantity; write it like `5 us`",
         ),
         ("5 us", "-5 us", "spec.yaml:5: `network.fabric.latency`: `-5 us` must be zero or more"),
+        (
+            "bert_base",
+            '"C:\\models"',
+            "spec.yaml:6: not valid YAML: a backslash in double quotes starts an escape; write `/` in a path",
+        ),
+        (
+            "devices: 64",
+            "plan:\n  tp:\n    - 2\n    - -4",
+            "spec.yaml:5: `plan.tp.1`: should be greater than 0, not `-4`",
+        ),
+        (
+            "h100_sxm",
+            "{base: h100_sxm, levels: {hbm: {size: 80 Gb}}}",
+            "spec.yaml:1: `chip.levels.hbm.size`: `80 Gb` counts bits, 8 to a byte; write `GB` for bytes, or "
+            "`Gbit` for bits",
+        ),
         ("size: 8", "size: 0", "spec.yaml:4: `network.node.size`: should be greater than 0, not `0`"),
         (", bandwidth: 450 GB/s", "", "spec.yaml:4: `network.node.bandwidth`: missing; add it"),
         (
@@ -102,10 +119,31 @@ def test_one_error_names_file_line_field_and_mend(old, new, message, write):
     assert str(error.value) == message
 
 
-def test_several_mistakes_are_reported_together(write):
+@pytest.mark.parametrize(
+    ("changes", "lines"),
+    [
+        ({"450 GB/s": "fast", "1 us": "1", "samples": "sampels"}, "446"),
+        ({"h100_sxm": "h100_sxn", "bert_base": "bert_bse", "size: 8": "size: 0"}, "146"),
+        ({"devices: 64": "chip: b200", "name: fabric": "name: a, name: b"}, "25"),
+        ({"h100_sxm": "{base: h100_sxm, clock: 3, compute: {fp8: 2 TOPZ, bf16: 1 GB}}", "1e9": "0"}, "1116"),
+        ({"workload: {base: bert_base, samples: 1e9}": "workloads:\n- bert_bse\n- vit_bse"}, "78"),
+        ({"devices: 64": "technology: {links: {}}", "1e9": "0"}, "26"),
+        ({"workload: {base: bert_base, samples: 1e9}": "workloads: [{name: vit_base, wieght: 1, hidden: 0}]"}, "66"),
+    ],
+)
+def test_several_mistakes_are_reported_together(changes, lines, write):
+    text = CLUSTER
+    for old, new in changes.items():
+        text = text.replace(old, new)
     with pytest.raises(dse.SpecError) as error:
-        load_spec(write(CLUSTER.replace("450 GB/s", "fast").replace("samples", "sampels")))
-    assert [line.split(":")[1] for line in str(error.value).splitlines()] == ["4", "6"]
+        load_spec(write(text))
+    assert sorted(line.split(":")[1] for line in str(error.value).splitlines()) == list(lines)
+
+
+@pytest.mark.parametrize("written", ["4 pj/bit", "4 PJ/BIT"])
+def test_a_chips_energy_is_never_in_petajoules(written):
+    chip = load_spec("eyeriss", set={"chip.levels.buffer.read_energy": written}).sections.chip
+    assert chip.levels[1].read_energy == 32e-12
 
 
 def test_an_error_in_a_base_points_into_that_file(write):
@@ -119,6 +157,8 @@ def test_an_error_in_a_base_points_into_that_file(write):
     [
         ("", "empty"),
         ("- 1", "no keys"),
+        ("a: 1\n---\nb: 2", "second `---`"),
+        ("```yaml\na: 1\n```", "backtick"),
         ("a: [1,024]", "thousands"),
         ("a: [512, 8,192]", "thousands"),
         ("workload: {layers: 12, hidden: 768}", "`workload.family`: missing"),
@@ -128,7 +168,7 @@ def test_an_error_in_a_base_points_into_that_file(write):
         (b"\x00\x01\x02", "not text"),
         ("a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(25)), "aliases"),
     ],
-    ids=range(10),
+    ids=lambda value: repr(value[:20]),
 )
 def test_what_is_no_spec_is_refused(text, cause, write):
     with pytest.raises(dse.SpecError, match=cause):

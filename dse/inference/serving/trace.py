@@ -70,7 +70,7 @@ def read_trace(path: Path) -> Trace:
     numbers = Numbers(texts, (prompts.position, outputs.position), sheet.delimiter)
 
     def seconds(text: str) -> float:
-        number = float(text) if are_plain else numbers.read(times.name, times.position, text)
+        number = float(text) if are_plain else numbers.read(times.name, times.position, text, unit="s")
         if not 0 <= number <= MAX_SECONDS:
             raise FieldError(problem=f"expected seconds from 0 to 1e10, not `{shortened(text)}`; check the unit")
         return number

@@ -10,7 +10,7 @@ from dse.spec.loader import MODEL_CONFIG
 from dse.spec.tree import Tree, from_python
 from dse.workload.families.transformer import MAX_DEFAULT_SEQ_LEN
 from dse.workload.readers.model_config import USE_ONNX, Config
-from dse.workload.readers.quantisation import quantisation_of
+from dse.workload.readers.quantisation import quantisation_of, scheme_of
 
 Keys = dict[str, Any]
 
@@ -38,15 +38,14 @@ def read_config(path: Path, label: str) -> Tree | None:
     if (config := Config.find(path, label)) is None:
         return None
     config.values = _DEFAULTS.get(str(config.get("model_type")).strip().lower(), {}) | config.values
-    keys = {key: value for key, value in _quantised(config, _reader(config)(config)).items() if value is not None}
+    keys = {key: value for key, value in _quantised(config, path).items() if value is not None}
     return from_python({"workload": {"name": _name(path)} | keys}, config.place)
 
 
-def _quantised(config: Config, keys: Keys) -> Keys:
-    if not (scheme := config.get("quantization_config")):
+def _quantised(config: Config, path: Path) -> Keys:
+    keys = _reader(config)(config)
+    if not (scheme := scheme_of(config, path)):
         return keys
-    if not isinstance(scheme, dict):
-        raise config.error("quantization_config", "expected a map with a `quant_method`; or remove it")
     method, precision = quantisation_of(scheme)
     if precision:
         return keys | {"stored_precision": precision}

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Self
 
+from dse.spec.cells import shortened
 from dse.spec.errors import SpecError
 from dse.spec.loader import MODEL_CONFIG
 from dse.spec.reader import read_text
@@ -19,7 +20,7 @@ class Config:
     def __init__(self, text: str, place: Place) -> None:
         self.text, self.place = text, place
         try:
-            values = json.loads(text)
+            values = json.loads(text, object_pairs_hook=self._unique)
         except json.JSONDecodeError as error:
             problem = f"not valid JSON: {error.msg.lower()}; check the commas, quotes and brackets"
             raise Place(place.source, error.lineno).error("", problem) from None
@@ -28,6 +29,14 @@ class Config:
         if not isinstance(values, dict):
             raise place.error("", "not a model's config; expected one JSON object with a `model_type`")
         self.values: dict[str, Any] = values
+
+    def _unique(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        """JSON's readers let the last of two values win in silence."""
+        values = dict(pairs)
+        for key, value in pairs if len(values) < len(pairs) else ():
+            if value is not values[key] and value != values[key]:
+                raise self.error(shortened(key), "given twice, with different values; keep one")
+        return values
 
     @classmethod
     def find(cls, path: Path, label: str) -> Self | None:
@@ -38,11 +47,9 @@ class Config:
         return cls(text, Place(label)) if is_config else None
 
     def error(self, key: str, problem: str) -> SpecError:
-        lines = [
-            (len(match[1]), self.text.count("\n", 0, match.end()) + 1)
-            for match in re.finditer(rf'([ \t]*)"{re.escape(key)}"\s*:', self.text)
-        ]
-        line = min(lines)[1] if lines else None  # the least indented is the outermost
+        matches = re.finditer(rf'(?<![ \t])([ \t]*+)"{re.escape(key)}"\s*:', self.text)
+        outermost = min(matches, key=lambda match: len(match[1]), default=None)  # is the least indented
+        line = self.text.count("\n", 0, outermost.end()) + 1 if outermost else None
         return Place(self.place.source, line).error(key, problem)
 
     def get(self, key: str, default: Any = None) -> Any:
