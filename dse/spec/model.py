@@ -99,8 +99,8 @@ def validate(model: type[Model], tree: Tree) -> Model:
         return model.model_validate(tree)
     except ValidationError as failure:
         errors = failure.errors()
-    except UnicodeEncodeError as error:  # pydantic cannot hold a message that quotes such text
-        raise tree.place.error("", f"{error.object[:80]!a} is not valid text; type it again") from None
+    except UnicodeEncodeError as failure:  # pydantic cannot hold a message that quotes such text
+        raise tree.place.error("", f"{failure.object[:80]!a} is not valid text; type it again") from None
     # A misspelt key also leaves the intended one missing, and a bad item shortens its list. Say each fault once.
     misspelt = {(error["loc"][:-1], error["input"].mend) for error in errors if _is_unknown_key(error)}
     inner = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}

@@ -208,7 +208,8 @@ def _refuse_thousands(items: list[yaml.Node], place: Place) -> None:
     pairs = [(one, other, other.start_mark.index - one.end_mark.index) for one, other in pairwise(items)]
     is_spaced = any(gap > 1 for _, _, gap in pairs)
     for one, other, gap in pairs:
-        written = f"{one.value},{other.value}" if gap == 1 and one.id == other.id == "scalar" else ""
+        are_scalars = isinstance(one, yaml.ScalarNode) and isinstance(other, yaml.ScalarNode)
+        written = f"{one.value},{other.value}" if gap == 1 and are_scalars else ""
         if re.match(r"\d{1,3},\d{3}\b" if is_spaced else r"\d{1,3},0\d\d\b", written):
             raise place.error(
                 "", f"`{written}` reads as two values; put nothing between thousands, and a space between values"
