@@ -31,9 +31,9 @@ def collective(
 ) -> None:
     """Time one collective on the spec's network."""
     from dse.report.terminal.collective import print_collective
-    from dse.study.result import Result
+    from dse.results import CollectiveResult
 
-    check_outputs(Result, out, (spec, workload))
+    check_outputs(CollectiveResult, out, (spec, workload))
     answer(
         lambda: dse.collective(
             spec, kind, size, factor=factor, ranks=ranks, stride=stride, workload=workload, set=changes(assignments)

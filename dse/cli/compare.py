@@ -32,9 +32,9 @@ def compare(
 ) -> None:
     """Compare systems: each at its own best, and all at one configuration."""
     from dse.report.terminal.comparison import print_comparison
-    from dse.study.result import Result
+    from dse.results import Comparison
 
-    check_outputs(Result, out, (*specs, workload))
+    check_outputs(Comparison, out, (*specs, workload))
     answer(
         lambda: dse.compare(*specs, workload=workload, set=changes(assignments), labels=labels),
         print_comparison,

@@ -26,9 +26,9 @@ def network(
 ) -> None:
     """Show each network tier's hops, parts, price and throughput."""
     from dse.report.terminal.network import print_network
-    from dse.study.result import Result
+    from dse.results import NetworkResult
 
-    check_outputs(Result, out, (spec, workload))
+    check_outputs(NetworkResult, out, (spec, workload))
     answer(
         lambda: dse.describe_network(
             spec,
