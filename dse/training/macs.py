@@ -22,7 +22,7 @@ def block_macs(graph: Graph, sharding: Sharding) -> Floats:
             if isinstance(op := layer.op, Attention):
                 whole, _ = attention_kernel(op, sharding.cp, by_all_to_all=True)  # which masks the most
                 steps = min(sharding.cp, whole.macs / op.macs)
-                macs[:2, index] += steps * op.macs, steps * replace(op, backward=True).macs
+                macs[:2, index] += steps * np.array([op.macs, replace(op, backward=True).macs], dtype=np.float64)
             else:
                 needs_input_gradient = not graph.reads_only_data(index, layer)
                 macs[:AGAIN, index] += float(op.macs) * np.array([1, needs_input_gradient, 1])  # may outgrow int64

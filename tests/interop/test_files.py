@@ -231,6 +231,11 @@ def test_a_key_without_effect_among_nodes_gets_one_warning(old, new, warning, wr
         ("name: Weights,", "name: Weights, readwrite: true,", "did you mean `read_write`?"),
         ("PE[0..1]\n", "PE[0..1]\n          attributes: {read_bandwidth: 1}\n", "components do not inherit"),
         ("depth: 9, ", "", "local.RF`: has no size"),
+        (
+            "{name: read, energy: 1}",
+            "{name: read, energy: 1}, {name: gated_read, energy: 1}, {name: updat, energy: 5}",
+            "the action `updat` of `RF` has no effect; did you mean `update`?",
+        ),
         ("ERT:", "colour: red\nERT:", "`colour` has no effect"),
         (
             "  tables:",
