@@ -81,8 +81,9 @@ function designTable(table, pager) {
       html("tbody", {}, rows.slice(first, end).map(row)),
     );
     // Cells wrap only where the last columns would otherwise be out of sight.
-    table.classList.remove("tight");
-    table.classList.toggle("tight", table.offsetWidth > table.parentElement.clientWidth);
+    table.classList.remove("tight", "wrapped");
+    for (const step of ["tight", "wrapped"])
+      table.classList.toggle(step, table.offsetWidth > table.parentElement.clientWidth);
     pager.replaceChildren(
       turn("Previous", -1, page === 0),
       turn("Next", 1, end === rows.length),
