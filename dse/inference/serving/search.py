@@ -22,7 +22,6 @@ from dse.workload.families.transformer import Transformer
 MOST_TP = 16  # unless pinned
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _SPARE_CLIENTS = 2  # times those that fill the steps; beyond it, more only wait
-_SPARE_DEPTH = 4  # times the least that fits; beyond it, more stages only add stalls
 
 
 @dataclass(frozen=True)
@@ -78,14 +77,11 @@ class Point(NamedTuple):
 def sweeps(server: Server, model: Transformer, requests: Requests, pins: PlanSection, longest: int = 0) -> list[Sweep]:
     """Of the layouts whose cache holds the `longest` request, the best first. Raises `InfeasibleError` for none."""
     found, tried, longest = [], [], longest or requests.longest
-    for column in _layouts(server, model, pins):
-        replicas = [Replica(server, model, layout) for layout in column]
-        fitting = [replica for replica in replicas if replica.longest_request >= longest]
-        tried += replicas
-        for replica in fitting:
-            if pins.pp or replica.layout.pp <= _SPARE_DEPTH * fitting[0].layout.pp:
-                dp = _replicas(server.system.devices, replica.layout, pins)
-                found.append(Sweep(replica, requests, dp, _concurrencies(replica, requests, pins)))
+    for layout in _layouts(server, model, pins):
+        tried.append(replica := Replica(server, model, layout))
+        if replica.longest_request >= longest:
+            dp = _replicas(server.system.devices, layout, pins)
+            found.append(Sweep(replica, requests, dp, _concurrencies(replica, requests, pins)))
     if not found:
         raise _no_room(tried, longest, pins)
     return sorted(found, key=lambda each: (each.best.excess, -each.best.tokens_per_s, each.replica.layout.devices))
@@ -102,8 +98,7 @@ def trade_offs(found: Sequence[Sweep]) -> list[Point]:
     return [Point(found[owner], int(at - starts[owner])) for owner, at in zip(owners, order[is_record], strict=True)]
 
 
-def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[list[Layout]]:
-    """Each list differs only in `pp`, which rises."""
+def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[Layout]:
     devices = server.system.devices // min(pins.dp or (1,))
     degrees = pins.tp or [tp for tp in range(1, MOST_TP + 1) if server.node_devices % tp == 0]
     degrees = [tp for tp in degrees if model.heads % tp == 0]
@@ -118,7 +113,7 @@ def _layouts(server: Server, model: Transformer, pins: PlanSection) -> Iterator[
         )
     for tp, precision in product(dict.fromkeys(degrees), dict.fromkeys(pins.precision)):
         for kv_precision in dict.fromkeys(pins.kv_precision) or (usual_kv_precision(precision),):
-            yield [Layout(tp, pp, precision, kv_precision) for pp in depths if tp * pp <= devices]
+            yield from (Layout(tp, pp, precision, kv_precision) for pp in depths if tp * pp <= devices)
 
 
 def _replicas(devices: int, layout: Layout, pins: PlanSection) -> int:

@@ -87,7 +87,7 @@ def _stalls(clients: Floats, running: Floats, requests: Requests, engine: Engine
 
 
 def _together(running: Floats | float, requests: Requests, engine: Engine) -> Floats:
-    """The prompts that share a step of their own."""
+    """The prompts that share a step."""
     waiting = running if requests.lockstep else running / requests.mean_output
     return np.asarray(np.maximum(1, np.minimum(waiting, engine.token_budget / requests.mean_prompt)))
 
@@ -96,16 +96,18 @@ def _prompt(cost: Callable[[Step], Floats], decode: Step, requests: Requests, en
     tokens, running = requests.mean_prompt, np.asarray(decode.decoding)
     # From the mean of a uniform length's square.
     pairs = (tokens**2 + (requests.prompt_tokens * (1 - requests.min_length_ratio)) ** 2 / 12) / 2
+    together = _together(running, requests, engine)
     if requests.lockstep or engine.scheduler == "prompts_first":
-        together = _together(running, requests, engine)
         added = cost(Step(together * tokens, together, pairs=together * pairs)) / together
         return _Prompt(cost(Step(np.full_like(running, tokens), 1, pairs=pairs)), added)
-    others = running - 1
+    # One short prompt may ride on the weights that a step reads anyway, but not all of those that share the step.
+    others = running - together
     chunks = np.maximum(1, tokens / (engine.token_budget - others))
-    own = chunks * cost(
-        Step(others + tokens / chunks, running, others, decode.cached * others / running, pairs / chunks)
-    )
-    return _Prompt(own, np.maximum(0, own - chunks * cost(decode)), chunks)
+    share = together / chunks
+    mixed = cost(Step(others + share * tokens, running, others, decode.cached * others / running, share * pairs))
+    plain = cost(decode)
+    added = (mixed - plain) / share
+    return _Prompt(chunks * plain + added, np.maximum(0, added), chunks)
 
 
 def _pipelined(replica: Replica, requests: Requests, running: Floats) -> Floats | float:
@@ -114,7 +116,7 @@ def _pipelined(replica: Replica, requests: Requests, running: Floats) -> Floats 
     if pipeline.stages == 1 or requests.lockstep:
         return 1
     mean_prompts = running / requests.mean_output
-    together = _together(running, requests, engine) if engine.scheduler == "prompts_first" else 1
+    together = _together(running, requests, engine)
     counted = pipeline.shares(0, together, together * tokens).prefill
     most = 1 / np.clip(mean_prompts * tokens / pipeline.chunk_tokens, 1, pipeline.stages)
     return np.asarray(np.minimum(1, np.minimum(pipeline.crowding(mean_prompts), most) / counted))
