@@ -165,7 +165,8 @@ def _words(graph: Graph, sharding: Sharding, policy: Policy, is_narrow: bool, by
                 ),
             )
             for index, shard in enumerate(shard_graph(graph, sharding))
-        ]
+        ],
+        dtype=np.float64,
     ).T
     return np.hstack([words if as_it_is is None else as_it_is[:, : len(graph.blocks)], words])
 

@@ -20,6 +20,7 @@ from dse.workload.attention import Attention
 from dse.workload.graph import Graph
 
 MAX_PLANS = 16_000_000
+MAX_LISTED_STAGES = 4_000_000  # pp x virtual_stages, summed over the pairs
 MAX_PARTS = 250_000  # of each kind that plans are made of: variants and replications
 LEAST_CONTEXT_TOKENS = 2048  # on a rank: with fewer, attention's kernels are too short to hide the ring
 
@@ -238,6 +239,9 @@ def _pipelines(job: Job, pins: Pins, devices: int, loop: TrainingLoop) -> list[P
 
     recomputed = None if pins.recomputed is None or pins.recompute == ("none",) else tuple(_unique(pins.recomputed))
     depths = _unique(pins.pp) or range(1, min(len(stages) or blocks, max(2, devices)) + 1)
+    if sum(depths) * sum(set(pins.virtual_stages)) > MAX_LISTED_STAGES:
+        problem = f"its pipelines have more than {MAX_LISTED_STAGES:,} stages in all"
+        raise SpecError(f"`plan`: {problem}; list fewer of `plan.pp` or `plan.virtual_stages`")
     pipelines = [
         Pipeline(pp, v, schedule, stages or job.stages(pp * v), recomputed)
         for pp in depths

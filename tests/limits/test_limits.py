@@ -39,6 +39,7 @@ CONSTANTS = """
     spec.fields.MAX_CHOICES
     training.plan.MAX_STAGES
     training.space.MAX_PLANS .MAX_PARTS
+    training.space.MAX_LISTED_STAGES
     report.trace.MAX_PASSES
     hardware.engine.MAX_TOKENS
     inference.serving.arrivals.MAX_REQUESTS inference.serving.trace.MAX_BYTES
@@ -128,6 +129,8 @@ def test_files_that_each_name_the_next_twice(write):
 def test_lists_that_multiply():
     with pytest.raises(dse.SpecError, match="ways to shard or to replicate"):
         dse.train("h100_cluster", set={"plan": {"dp": range(1, 1025), "zero_group": range(1, 1025)}})
+    with pytest.raises(dse.SpecError, match="stages in all"):
+        dse.train("h100_cluster", set={"plan": {"pp": range(1, 1025), "virtual_stages": range(1, 129)}})
     once = {"tp": [1], "pp": [1], "precision": ["bf16"], "kv_precision": ["fp8"]}
     results = [
         dse.infer("h100_sxm", workload="llama3_8b", set={"plan": {key: each * times for key, each in once.items()}})
@@ -183,3 +186,11 @@ def test_a_vast_window_over_a_small_constant_is_not_computed(tmp_path):
     net.AveragePool(net.weight(1, 1, 2, 2), kernel_shape=[2_000_001] * 2, pads=[1_000_000] * 4)
     net.Relu(result)
     assert net.read(tmp_path).graph.macs == 64
+
+
+@pytest.mark.parametrize(("workload", "key"), [("resnet50", "image_size"), ("bert_base", "seq_len")])
+def test_sizes_whose_products_outgrow_64_bits(workload, key):
+    changes = {f"workload.{key}": 2**31 - 1, "devices": 8, "chip.levels.hbm.size": "1e9 B"}
+    changes["plan"] = {"pp": 2, "tp": 1, "cp": 1, "dp": 1, "micro_batch": 1, "zero": 0}
+    with pytest.raises(dse.InfeasibleError, match="no plan fits"):
+        dse.train("h100_cluster", workload=workload, set=changes)
