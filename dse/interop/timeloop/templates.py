@@ -17,7 +17,7 @@ from dse.spec.errors import SpecError
 from dse.spec.tree import Place
 
 MAX_TEXT = 1 << 22  # characters, of a template's output and of any value in it
-MAX_TAGS = 5000  # in one file; Jinja compiles some two thousand a second
+MAX_TAGS = 5000  # in one file, since Jinja is slow to compile them
 MAX_STEPS = 100_000  # loop iterations and calls
 MAX_WORK = 1 << 25  # characters in all the values that are built on the way
 _LEAST_WORK = 32  # of any one value, so that many small ones count too
