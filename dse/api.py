@@ -26,6 +26,7 @@ from dse.report.exports import export_evaluations, export_result
 from dse.report.files import write_data, write_text
 from dse.report.profiles import fit_and_write
 from dse.report.run_folder import RunFolder, write_run
+from dse.report.stored_run import read_run
 from dse.spec.errors import Interrupted, SpecError
 from dse.spec.fields import with_unit
 from dse.spec.loader import Setting
@@ -193,6 +194,11 @@ def explore(
     except KeyboardInterrupt:
         raise Interrupted(run and run.front("interrupted")) from None
     return front
+
+
+def load_front(folder: str | PathLike[str], *, metrics: OwnMetrics | None = None) -> Front:
+    """The front of a finished run, from its folder, with the figures of the release that evaluated it."""
+    return read_run(Path(folder), metrics or {})
 
 
 def predict(

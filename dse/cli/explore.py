@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import dse
+from dse.cli.answers import answer
 from dse.cli.options import JsonOption, SetOption, SpecArgument, WorkloadOption, changes, report, warn
 
 
@@ -32,18 +33,27 @@ def explore(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Search the spec's design space for its Pareto front. Ctrl-C gives the front so far, and loses nothing."""
+    """Search the spec's design space for its Pareto front, or show that of a run's folder.
+
+    Ctrl-C gives the front so far, and loses nothing.
+    """
     try:
         from dse.exploration.results.front import Front
         from dse.exploration.run import Run
         from dse.report.exports import check_export
         from dse.report.files import check_not_input
-        from dse.report.run_folder import EXPORTS, default_folder
+        from dse.report.run_folder import EXPORTS, SPEC, default_folder
+        from dse.report.stored_run import is_run_folder
         from dse.report.terminal.front import print_front
 
         for path in exports or ():
             check_export(Front, path)
             check_not_input(path, [Path(name) for name in (spec, workload) if name])
+        if is_run_folder(Path(spec)):
+            if workload or out or seed or resume or force or scheduler or assignments:
+                raise dse.SpecError(f"{spec}: a run's folder is only shown; to run its study, name {Path(spec, SPEC)}")
+            answer(lambda: dse.load_front(spec), print_front, exports, as_json)
+            return
         loaded = dse.load(spec, workload=workload, set=changes(assignments))
         folder = out or Path("runs", "-".join(Path(name).stem for name in (spec, workload) if name))
         if out is None and (resume or not force):

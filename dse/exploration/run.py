@@ -1,6 +1,7 @@
 """A whole exploration, from a spec to its front."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -80,6 +81,9 @@ class Run:
             raise
         except Exception as error:
             self._own_outcome = failure(error)
+        self._take_baseline()
+
+    def _take_baseline(self) -> None:
         if self._own is None:
             unjudged = self._own_outcome.evaluation(Evaluation({}))
             self._baseline = as_baseline(unjudged, self._spec, self._question, self._own_metrics)
@@ -98,8 +102,8 @@ class Run:
         from dse.exploration.search.archive import Archive
         from dse.exploration.search.rounds import search
 
-        if store and self._own is not None:
-            store.add({design_key(self._design(self._own)): self._own_outcome})
+        if store:
+            store.add({design_key({} if self._own is None else self._design(self._own)): self._own_outcome})
         self._archive = archive = Archive(self._searched, self._question, partial(self._evaluate, evaluate_all, store))
         self._report_progress()
         try:
@@ -121,6 +125,28 @@ class Run:
                 "raise the limit, and continue with --resume"
             )
         raise _nothing_feasible([*archive.designs.values()])
+
+    def restored(
+        self, stored: Mapping[str, Outcome], ids: Sequence[str], own_id: str, stopped_by: Stop
+    ) -> Front | None:
+        """The front of the stored designs with these `ids`, in place of a search. A missing one is a KeyError."""
+        from dse.exploration.search.archive import Archive
+
+        places = [{design_key(value): at for at, value in enumerate(values)} for values in self._searched.values()]
+        found = {}
+        for key, outcome in stored.items():
+            design = json.loads(key)
+            with suppress(KeyError):  # an earlier run's, whose knobs had other values
+                genes = tuple(at[design_key(design[path])] for path, at in zip(self._searched, places, strict=True))
+                found[unevaluated(self._spec, self._design(genes)).id] = genes, outcome
+        self._own, self._own_outcome = found.get(own_id) or (None, stored[design_key({})])
+        self._take_baseline()
+        designs = [found[each] for each in ids if each != own_id or self._own is not None]
+        for genes, outcome in designs:
+            self._take(genes, outcome)
+        self._archive = Archive(self._searched, self._question, lambda batch: [self._finished[each] for each in batch])
+        self._archive.evaluate([genes for genes, _ in designs])
+        return self.front(stopped_by)
 
     def front(self, stopped_by: Stop, probe: Probe | None = None) -> Front | None:
         """Of all the designs that have finished, also in a batch that was cut short. None if none is feasible."""

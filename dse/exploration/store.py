@@ -1,6 +1,7 @@
 """A study's evaluations in SQLite, written as they finish."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -63,9 +64,7 @@ class Store:
         with _reporting(self._path):
             query = "SELECT record, checksum, error FROM evaluations WHERE design = ? AND (? OR error = '')"
             row = self._database.execute(query, [design, even_failed]).fetchone()
-        if row and _checksum(design, row[0]) != row[1]:
-            raise _damaged(self._path, "a record does not match its checksum")
-        return Outcome(row[0], row[2]) if row else None
+        return _checked(self._path, design, *row) if row else None
 
     def add(self, outcomes: Mapping[str, Outcome]) -> None:
         rows = [(design, *each, _checksum(design, each.record)) for design, each in outcomes.items()]
@@ -95,7 +94,7 @@ def held_in(path: Path) -> Held | None:
     """None if there is no store, or its run was stopped while making it."""
     if not path.exists():
         return None
-    with _reporting(path), closing(sqlite3.connect(path)) as database:
+    with _reading(path) as database:
         if (found := _format_of(database)) > FORMAT:
             raise SpecError(
                 f"{path}: this release reads stores of format {FORMAT}, not {found}; "
@@ -110,6 +109,12 @@ def held_in(path: Path) -> Held | None:
             return Held(Identity(**json.loads(identity)), bool(finished))
         except (TypeError, ValueError):
             raise _damaged(path, "it names no study") from None
+
+
+def outcomes_in(path: Path) -> dict[str, Outcome]:
+    with _reading(path) as database:
+        rows = database.execute("SELECT design, record, checksum, error FROM evaluations").fetchall()
+    return {row[0]: _checked(path, *row) for row in rows}
 
 
 def files_of(path: Path) -> list[Path]:
@@ -127,6 +132,20 @@ def locked(path: Path) -> Iterator[None]:
             lock.execute("PRAGMA journal_mode = OFF")
             lock.execute("BEGIN EXCLUSIVE")
         yield
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """SQLite makes a log beside even a store that it only reads, unless it is told that nothing can change it."""
+    uri = path.absolute().as_uri() + "?immutable=1" * (not os.access(path.parent, os.W_OK))
+    with _reporting(path), closing(sqlite3.connect(uri, uri=True)) as database:
+        yield database
+
+
+def _checked(path: Path, design: str, record: str, checksum: int, error: str) -> Outcome:
+    if _checksum(design, record) != checksum:
+        raise _damaged(path, "a record does not match its checksum")
+    return Outcome(record, error)
 
 
 def _format_of(database: sqlite3.Connection) -> int:

@@ -9,7 +9,6 @@ from jinja2 import Environment, StrictUndefined
 
 from dse.exploration.results.front import Front, subject
 from dse.exploration.results.model_error import model_errors
-from dse.exploration.version import dse_version
 from dse.report import front_table
 from dse.report.axes import words
 from dse.report.design_specs import DesignSpecs
@@ -52,7 +51,7 @@ def front_page(front: Front, specs: DesignSpecs | None = None) -> str:
         ],
         knob_use=front_table.use_rows(front),
         space_notes=front_table.infeasible_notes(front, _KINDS_OF_INFEASIBLE) + empty,
-        version=dse_version(),
+        version=front.version,
         seed=front.seed,
         style=_asset("page.css"),
         script=script,

@@ -11,7 +11,6 @@ from pathlib import Path
 from dse.exploration.identity import Identity
 from dse.exploration.results.front import Front, evaluated_rows, explored_spec
 from dse.exploration.store import Store, files_of, held_in, locked
-from dse.exploration.version import dse_version
 from dse.report.design_specs import DesignSpecs
 from dse.report.exports import export_result, to_csv
 from dse.report.files import check_writable, reporting, write_text
@@ -113,7 +112,10 @@ def _obstacle(folder: Path, identity: Identity, resume: bool) -> tuple[str, str]
         found = _exports_in(folder)
         return (f"{folder} holds {found[0].name}, of a study without a store", _ELSEWHERE) if found else None
     if why := identity.why_another_study(held.identity):
-        return f"{folder} holds another study: {why}", _ELSEWHERE
+        return (
+            f"{folder} holds another study: {why}",
+            f"`dse explore {folder}` shows its front; to run this one, {_ELSEWHERE}",
+        )
     if resume:
         return None
     if key := identity.changed_question(held.identity):
@@ -156,7 +158,7 @@ def _write_exports(front: Front, folder: Path) -> None:
     points = [*front.points, *(point for group in front.groups for point in group.points)]
     for point in {point.id: point for point in points}.values():
         write_text(folder / "designs" / f"{point.id}.yaml", "".join(specs.of_design(point)))
-    heading = f"# Explored by dse {dse_version()} with --seed {front.seed}.\n"
+    heading = f"# Explored by dse {front.version} with --seed {front.seed}.\n"
     write_text(folder / SPEC, heading + dump_yaml(explored_spec(front).to_dict()))
     write_text(folder / "evaluated.csv", to_csv(evaluated_rows(front)))
     write_text(folder / "report.html", front_page(front, specs))

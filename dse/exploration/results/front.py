@@ -56,6 +56,7 @@ class Front(Result):
     seed: int
     stopped_by: Stop
     groups: tuple[Group, ...] = ()
+    version: str = field(default_factory=dse_version)  # of the dse that evaluated the designs
     _spec: Spec = field(compare=False)
 
     @cached_property
@@ -80,7 +81,7 @@ class Front(Result):
             "exact": self.exact,
             "stopped_by": self.stopped_by,
             "seed": self.seed,
-            "version": dse_version(),
+            "version": self.version,
             "at_bound": {use.path: use.bound for use in knob_use(self) if use.bound},
             "knee": self.knee.id,
             "baseline": self.baseline.to_dict(),
