@@ -29,10 +29,10 @@ class Prediction(Result):
     """`groups` holds the errors of each group of rows. A table with several outputs has metrics for each."""
 
     kind: str
-    outputs: tuple[Output, ...]
+    _outputs: tuple[Output, ...]
     groups: tuple[dict[str, Any], ...]
-    points: tuple[Point, ...]  # the rows that have both values
-    inputs: frozenset[Path]  # the files that were read
+    _points: tuple[Point, ...]  # the rows that have both values
+    _inputs: frozenset[Path]  # the files that were read
     _rows: tuple[dict[str, Any], ...]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -63,10 +63,10 @@ def predict_cases(cases: Cases) -> Prediction:
         metrics=metrics,
         warnings=(*cases.warnings, *doubts, *problem_warnings(cases.problems)),
         kind=table.kind.name,
-        outputs=outputs,
+        _outputs=outputs,
         groups=tuple(group_scores(cases, cases.predicted)),
-        points=points(cases, cases.predicted),
-        inputs=cases.inputs,
+        _points=points(cases, cases.predicted),
+        _inputs=cases.inputs,
         _rows=rows,
     )
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from hashlib import sha256
 from math import isfinite
@@ -46,7 +46,7 @@ class Evaluation:
     parts: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)  # shares that sum to some metrics
     plans: dict[str, AnyPlan] = field(default_factory=dict, repr=False)  # in place of `plan`, for each of `workloads`
     proven: bool = field(default=True, repr=False)  # false where a better mapping may exist
-    named: tuple[str, ...] = field(default=(), repr=False)  # the knobs whose value is an alternative's name
+    _named: tuple[str, ...] = field(default=(), repr=False)  # the knobs whose value is an alternative's name
     outside: bool = field(default=False, repr=False)  # an unmodified spec not in the space, which `design` describes
     overloaded: tuple[str, ...] = field(default=(), repr=False)  # the `load` of each workload whose queue keeps growing
 
@@ -65,7 +65,7 @@ class Evaluation:
 
     def _in_base_units(self) -> dict[str, Any]:
         """A name stays a name, even one like `400 Gb/s`."""
-        return {path: value if path in self.named else in_base_units(value) for path, value in self.design.items()}
+        return {path: value if path in self._named else in_base_units(value) for path, value in self.design.items()}
 
     def to_dict(self) -> dict[str, Any]:
         plan = self.plan and self.plan.to_dict()
@@ -86,26 +86,7 @@ class Evaluation:
             {"plan": self.plan} if self.plan else {f"workloads.{name}.plan": own for name, own in self.plans.items()}
         )
         pins = {f"{path}.{key}": value for path, plan in plans.items() for key, value in plan.row().items()}
-        return {"id": self.id} | design | pins | {path: design[path] for path in self.named} | self.metrics
-
-    def to_record(self) -> dict[str, Any]:
-        """JSON data that `from_record` turns back into an equal value."""
-        return asdict(self)
-
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Evaluation":
-        fields = _with_tuples(record)
-        fields["plan"] = record["plan"] and _recorded_plan(record["plan"])
-        fields["plans"] = {name: _recorded_plan(plan) for name, plan in record["plans"].items()}
-        return cls(**fields)
-
-
-def _with_tuples(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
-
-
-def _recorded_plan(record: Mapping[str, Any]) -> AnyPlan:
-    return (ServingPlan if "concurrency" in record else Plan)(**_with_tuples(record))
+        return {"id": self.id} | design | pins | {path: design[path] for path in self._named} | self.metrics
 
 
 OwnMetrics = Mapping[str, Callable[[Evaluation], float]]
@@ -147,7 +128,7 @@ def apply_design(spec: Spec, design: Mapping[str, Any]) -> Spec:
 def unevaluated(spec: Spec, design: Mapping[str, Any]) -> Evaluation:
     """A design as results show it, with each alternative's name spelt as in the spec."""
     names = {path: name for path, value in design.items() if (name := find_alternative(spec.tree, path, value))}
-    return Evaluation(to_python(dict(design)) | names, named=tuple(sorted(names)))
+    return Evaluation(to_python(dict(design)) | names, _named=tuple(sorted(names)))
 
 
 def evaluate_design(spec: Spec, design: Mapping[str, Any]) -> Evaluation:

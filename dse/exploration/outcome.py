@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from sys import intern
 from typing import Any, NamedTuple
 
-from dse.exploration.evaluation import Evaluation, evaluate_design
+from dse.exploration.evaluation import AnyPlan, Evaluation, evaluate_design
+from dse.inference.serving.plan import ServingPlan
 from dse.spec.errors import DseError
 from dse.study.spec import Spec
+from dse.training.plan import Plan
 
 Design = Mapping[str, Any]
 _MAX_ERROR_LETTERS = 500
@@ -22,7 +24,11 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "Outcome":
-        return cls(json.dumps(evaluation.to_record(), separators=(",", ":")))
+        return cls(
+            json.dumps(
+                {key: value for key, value in asdict(evaluation).items() if key[0] != "_"}, separators=(",", ":")
+            )
+        )
 
     def evaluation(self, blank: Evaluation) -> Evaluation:
         """`blank` has the design as this run writes it."""
@@ -30,7 +36,17 @@ class Outcome(NamedTuple):
             return replace(blank, reason=f"the evaluation failed: {self.error}", excess=1)
         # A long study holds thousands, which then share their keys.
         record = json.loads(self.record, object_pairs_hook=lambda pairs: {intern(key): item for key, item in pairs})
-        return Evaluation.from_record(record | {"design": blank.design, "named": blank.named})
+        plans = {name: _plan(plan) for name, plan in record["plans"].items()}
+        own: dict[str, Any] = {"design": blank.design, "plan": record["plan"] and _plan(record["plan"]), "plans": plans}
+        return replace(blank, **_with_tuples(record) | own)
+
+
+def _with_tuples(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
+
+
+def _plan(record: Mapping[str, Any]) -> AnyPlan:
+    return (ServingPlan if "concurrency" in record else Plan)(**_with_tuples(record))
 
 
 WORKER_DIED = Outcome(error="its worker died each time, perhaps for lack of memory")

@@ -143,7 +143,8 @@ class Run:
         self._take_baseline()
         designs = [found[each] for each in ids if each != own_id or self._own is not None]
         for genes, outcome in designs:
-            self._take(genes, outcome)
+            if genes != self._own:
+                self._take(genes, outcome)
         self._archive = Archive(self._searched, self._question, lambda batch: [self._finished[each] for each in batch])
         self._archive.evaluate([genes for genes, _ in designs])
         return self.front(stopped_by)

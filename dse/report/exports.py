@@ -67,9 +67,9 @@ def export_result(result: Result, path: Path) -> list[str]:
     """Returns where the file departs from the result."""
     suffix = _suffix(type(result), path)
     if isinstance(result, Prediction | Calibration | ServingResult):
-        check_not_input(path, result.inputs)
+        check_not_input(path, result._inputs)
     if suffix in PLOT_SUFFIXES and isinstance(result, Prediction | Calibration):
-        write_plot(result.points, path)
+        write_plot(result._points, path)
     elif suffix in PLOT_SUFFIXES and isinstance(result, Front):
         write_front_figure(result, path)
     elif suffix == ".html" and isinstance(result, Front):

@@ -23,4 +23,4 @@ def fit_and_write(table: TableSource, recipe: Recipe, out: Path | None) -> Calib
         write_text(path, profile_text(outcome, profiles, path, recipe))
     held = [(path, used) for path, profiles in files.items() for used in profiles]
     listed = tuple({"path": str(path), "section": used.section.key, "profile": used.name} for path, used in held)
-    return replace(outcome.result(), files=listed, options=tuple(recipe.options({used.section for _, used in held})))
+    return replace(outcome.result(), files=listed, _options=tuple(recipe.options({used.section for _, used in held})))

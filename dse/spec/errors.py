@@ -17,7 +17,7 @@ class SpecError(DseError):
 
     def __init__(self, message: str, first: tuple[str, str] = ("", "")) -> None:
         super().__init__(message)
-        self.first = first  # the first fault's field and problem, for a caller that knows the field by another name
+        self._first = first  # the first fault's field and problem, for a caller that knows the field by another name
 
 
 class MismatchError(SpecError):
@@ -61,7 +61,7 @@ class Faults(list[SpecError]):
         if len(self) == 1:
             raise self[0]
         if self:
-            raise SpecError(listed([line for error in self for line in str(error).splitlines()]), self[0].first)
+            raise SpecError(listed([line for error in self for line in str(error).splitlines()]), self[0]._first)
 
 
 def listed(lines: list[str]) -> str:

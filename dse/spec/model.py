@@ -112,7 +112,7 @@ def validate(model: type[Model], tree: Tree) -> Model:
         causes.append(error.get("ctx", {}).get("error"))
         faults.append(tree.error((*path, *getattr(causes[-1], "path", ())), _problem(error)))
     is_mismatch = all(isinstance(cause, FieldMismatchError) for cause in causes)
-    raise (MismatchError if is_mismatch else SpecError)(listed(list(map(str, faults))), faults[0].first)
+    raise (MismatchError if is_mismatch else SpecError)(listed(list(map(str, faults))), faults[0]._first)
 
 
 def remembered(model: type[BaseModel], value: Any) -> Any:

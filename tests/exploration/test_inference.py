@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ import yaml
 from distributed import Client, LocalCluster
 
 import dse
-from dse.exploration.evaluation import Evaluation
+from dse.exploration.outcome import Outcome
 from dse.exploration.results.model_error import model_errors
 from dse.exploration.workers import parcels
 from dse.study.metrics import format_metric
@@ -52,7 +53,7 @@ def test_a_designs_file_gives_its_metrics_and_a_resumed_run_the_same_files(kind,
     for point in front.points:
         result = dse.infer(tmp_path / "run" / "designs" / f"{point.id}.yaml")
         assert (result.metrics, getattr(result, "plan", None)) == (point.metrics, point.plan)
-        assert Evaluation.from_record(json.loads(json.dumps(point.to_record()))) == point
+        assert Outcome.of(point).evaluation(replace(point, metrics={}, plan=None, plans={}, parts={})) == point
     written = exports(tmp_path / "run")
     assert dse.explore(spec, out=tmp_path / "run", workers=1, resume=True) == front
     assert exports(tmp_path / "run") == written

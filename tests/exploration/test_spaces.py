@@ -1,11 +1,12 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import dse
-from dse.exploration.evaluation import Evaluation
+from dse.exploration.outcome import Outcome
 
 CLUSTER = {
     "base": "h100_cluster",
@@ -44,7 +45,7 @@ def test_an_alternative_sets_its_paths_and_keeps_its_name(tmp_path):
     for each, written in zip(front.evaluated, FABRICS, strict=True):
         assert each.metrics == dse.train(CLUSTER, set=written["set"]).metrics
         assert each.metrics == dse.train(tmp_path / "designs" / f"{each.id}.yaml").metrics
-        assert each == Evaluation.from_record(json.loads(json.dumps(each.to_record())))
+        assert each == Outcome.of(each).evaluation(replace(each, metrics={}, plan=None, plans={}, parts={}))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 import dse
-from dse.exploration.evaluation import Evaluation
+from dse.exploration.outcome import Outcome
 
 SPEC = """\
 base: h100_cluster
@@ -48,7 +49,7 @@ def test_each_workload_has_its_metrics_and_the_bare_name_is_their_mean(write):
     assert each.metrics["energy_j"] == pytest.approx(joules ** (1 / 5))
     assert (each.metrics["time_s"], each.metrics["area_mm2"]) == (vit.metrics["time_s"], vit.metrics["area_mm2"])
     assert each.row()["workloads.gpt.plan.tp"] == 2
-    assert each == Evaluation.from_record(json.loads(json.dumps(each.to_record())))
+    assert each == Outcome.of(each).evaluation(replace(each, metrics={}, plan=None, plans={}, parts={}))
 
 
 def test_each_exported_design_gives_its_metrics_by_each_tasks_command(cli, write, tmp_path):

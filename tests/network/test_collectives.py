@@ -44,13 +44,13 @@ def run(kind, *tiers, ranks=None, stride=1, **options):
 def test_one_tier_by_hand(kind, algorithm, topology, gb_on_the_wire, steps):
     result = run(kind, (topology, 8, 100), algorithm=algorithm)
     assert result.metrics["time_s"] == pytest.approx(gb_on_the_wire / 100 + steps * 1e-6, rel=1e-12)
-    assert (result.schedule["algorithm"], result.warnings) == (algorithm, ())
+    assert (result.algorithm, result.warnings) == (algorithm, ())
 
 
 def test_a_switch_that_reduces_nearly_halves_an_all_reduce():
     tier = ("switch", 8, 100, {"reduces": True})
     result = run("all_reduce", tier)
-    assert (result.schedule["algorithm"], result.metrics["time_s"]) == ("in_switch", pytest.approx(0.09 + 2e-6))
+    assert (result.algorithm, result.metrics["time_s"]) == ("in_switch", pytest.approx(0.09 + 2e-6))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_two_tiers_by_hand(options, gb_sent, time_s):
 def test_each_tier_takes_its_own_algorithm():
     own = [{"name": "T1", "algorithm": "tree"}]
     result = run("all_reduce", *TWO_TIERS, algorithm="ring", tiers=own, phase_order="inner_first")
-    assert result.schedule["algorithm"] == "ring+tree"
+    assert result.algorithm == "ring+tree"
 
 
 def test_every_term_by_hand():
@@ -123,9 +123,7 @@ def test_a_torus_runs_a_ring_along_each_dimension():
 
 def test_only_chunks_phases_or_best_leave_the_flat_order():
     def order(**options):
-        return dse.collective("h100_cluster", "all_gather", "64 KiB", set={"collectives": options}).schedule[
-            "phase_order"
-        ]
+        return dse.collective("h100_cluster", "all_gather", "64 KiB", set={"collectives": options}).phase_order
 
     assert {order(), order(algorithm="ring"), order(chunks=1), order(active_chunks=4)} == {"flat"}
     assert "flat" not in {order(chunks=2), order(algorithm="ring", phase_order="whole")}
@@ -135,7 +133,7 @@ def test_only_chunks_phases_or_best_leave_the_flat_order():
 
 def test_a_pinned_protocol_rules_out_the_algorithms_that_lack_it():
     pinned = dse.collective("h100_cluster", "all_reduce", "1 GiB", ranks=8, set={"collectives.protocol": "ll"})
-    assert pinned.schedule["protocol"] == "ll"
+    assert pinned.protocol == "ll"
 
 
 def test_a_switch_across_racks_is_flagged_and_reducing_ports_cost_more():
@@ -155,7 +153,7 @@ def test_nccl_moves_from_flags_to_the_switch_as_sizes_grow():
         ("in_switch", "simple"),
     ]
     across = dse.collective("h100_cluster", "all_reduce", "64 KiB")
-    assert (across.schedule["algorithm"], across.schedule["phase_order"]) == ("tree", "flat")
+    assert (across.algorithm, across.phase_order) == ("tree", "flat")
 
 
 @pytest.mark.parametrize(
@@ -170,7 +168,7 @@ def test_nccl_moves_from_flags_to_the_switch_as_sizes_grow():
 def test_a_pin_that_cannot_be_had_is_named(kind, options, said, used):
     result = run(kind, *TWO_TIERS, **options)
     assert said in result.warnings[0]
-    assert result.schedule["algorithm"] == used
+    assert result.algorithm == used
 
 
 def test_a_misspelt_tier_is_refused():

@@ -12,7 +12,7 @@ def test_a_range_doubles_and_each_row_equals_its_size_alone(size):
     assert [row["size_bytes"] for row in rows] == [2**power for power in range(10, 21)]
     for row in rows[::5]:
         alone = dse.collective("h100_cluster", "all_gather", row["size_bytes"], ranks=16)
-        assert row == {key: (alone.metrics | alone.schedule)[key] for key in row}
+        assert row == {key: (alone.metrics | alone.to_dict())[key] for key in row}
 
 
 def test_lists_and_arrays_of_sizes():

@@ -33,10 +33,10 @@ class Calibration(Result):
 
     constants: tuple[dict[str, Any], ...]
     groups: tuple[dict[str, Any], ...]
-    points: tuple[Point, ...]  # after the fit
-    inputs: frozenset[Path]  # the files that were read
+    _points: tuple[Point, ...]  # after the fit
+    _inputs: frozenset[Path]  # the files that were read
     files: tuple[dict[str, Any], ...] = ()
-    options: tuple[str, ...] = ()  # of the command line, which a prediction needs beside those files
+    _options: tuple[str, ...] = ()  # of the command line, which a prediction needs beside those files
 
     def rows(self) -> list[dict[str, Any]]:
         return [{key: value for key, value in row.items() if key != "shown"} for row in self.constants]
@@ -82,8 +82,8 @@ class FitOutcome:
             warnings=(*cases.warnings, *problem_warnings(cases.problems), *_doubts(constants, errors)),
             constants=constants,
             groups=tuple(group for group in groups if group["rows"]),
-            points=points(cases, self.predicted["after"]),
-            inputs=cases.inputs,
+            _points=points(cases, self.predicted["after"]),
+            _inputs=cases.inputs,
         )
 
 

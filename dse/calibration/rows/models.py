@@ -101,7 +101,7 @@ def section_with(key: str, values: dict[str, Any]) -> Sections:
     try:
         return load_spec({key: values}).sections
     except SpecError as error:
-        field, problem = error.first
+        field, problem = error._first
         if not field.startswith(f"{key}."):
             raise FieldError("model", problem=str(error)) from None
         raise FieldError(field.removeprefix(f"{key}."), problem=problem) from None

@@ -29,7 +29,7 @@ def as_baseline(evaluation: Evaluation, spec: Spec, question: Question, own_metr
     named = [
         path for path, value in design.items() if isinstance(value, str) and value in alternatives_of(spec.tree, path)
     ]
-    baseline = replace(evaluation, design=design, named=tuple(sorted(named)), outside=True)
+    baseline = replace(evaluation, design=design, _named=tuple(sorted(named)), outside=True)
     try:
         return judged(baseline, spec, own_metrics)
     except MetricError as error:  # only the space's designs need have the metrics

@@ -58,7 +58,7 @@ def _variants(front: Front) -> Iterator[Spec]:
     for path in evaluated[0].design:
         firsts = {str(each.design[path]): each for each in reversed(evaluated)}
         for text, each in firsts.items():
-            if path in each.named or type(in_base_units(each.design[path])) not in (int, float):
+            if path in each._named or type(in_base_units(each.design[path])) not in (int, float):
                 chosen[f"{path}={text}"] = each
     for each in list({each.id: each for each in chosen.values()}.values())[:_MAX_VARIANTS]:
         yield spec_of(front, each)

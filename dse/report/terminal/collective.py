@@ -8,7 +8,7 @@ from dse.study.collective.task import CollectiveResult, Sweep
 def print_collective(result: CollectiveResult | Sweep) -> None:
     if isinstance(result, Sweep):
         return _print_sweep(result)
-    algorithm, protocol, order, chunks = result.schedule.values()
+    algorithm, protocol, order, chunks = result.algorithm, result.protocol, result.phase_order, result.chunks
     how = f"{algorithm}{f' with {protocol}' if protocol else ''}, {order}, in {chunks:,} chunk{'s' * (chunks > 1)}"
     terms = [term for term in TERMS if result.parts["time_s"][term]]
     rows = [

@@ -76,7 +76,7 @@ def _usage(result: Calibration) -> Iterator[str]:
     paths = list(dict.fromkeys(file["path"] for file in result.files))
     yield f"Wrote {', '.join(paths)}. To use {'it' if len(paths) == 1 else 'them'}:"
     profiles = (word for path in paths for word in ("--profile", path))
-    yield printable(f"  dse predict TABLE.csv {shlex.join([*result.options, *profiles])}")
+    yield printable(f"  dse predict TABLE.csv {shlex.join([*result._options, *profiles])}")
     yield "or in a spec:"
     for file in result.files:
         name = (

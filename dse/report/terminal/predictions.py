@@ -18,13 +18,13 @@ GROUPS_SHOWN = 60
 def print_prediction(result: Prediction, with_rows: bool) -> None:
     rows, blocks = result.rows(), list[str | Table]()
     if with_rows:
-        figures = {name for each in result.outputs if each.role != "flag" for name in (each.predicted, each.measured)}
+        figures = {name for each in result._outputs if each.role != "flag" for name in (each.predicted, each.measured)}
         blocks.append(_rows_table(rows[:ROWS_SHOWN], figures))
     hint = f" The first {ROWS_SHOWN} are above; `--out FILE.csv` writes them all." * (
         with_rows and len(rows) > ROWS_SHOWN
     )
     blocks.append(f"Predicted {result.metrics['rows_predicted']:,} of {len(rows):,} rows of {result.kind}.{hint}")
-    for output in result.outputs:
+    for output in result._outputs:
         name = output.predicted.removeprefix("predicted_")
         if groups := [group for group in result.groups if group["output"] == output.predicted]:
             overall: dict[str, Any] = {key.removeprefix(f"{name}."): value for key, value in result.metrics.items()}

@@ -19,7 +19,7 @@ def print_serving(result: ServingResult) -> None:
     plan = ", ".join(f"{key}: {value}" for key, value in result.plan.to_dict().items())
     lengths = f"{result.prompt_tokens:,.0f} prompt and {result.output_tokens:,.0f} output tokens"
     print_blocks(
-        *(_simulated(result, lengths) if result.simulated else _trade_offs(result, lengths)),
+        *(_simulated(result, lengths) if result._simulated else _trade_offs(result, lengths)),
         f"plan: {{{plan}}}",
         *(main_parts(result, metric) for metric in _PARTS if metric in result.parts and result.metrics[metric]),
         metrics_table({name: value for name, value in result.metrics.items() if not name.startswith(("p50", "p99"))}),
@@ -42,7 +42,7 @@ def _trade_offs(result: ServingResult, lengths: str) -> Iterator[str | Table]:
 
 
 def _simulated(result: ServingResult, lengths: str) -> Iterator[str | Table]:
-    count, metrics = len((result.simulated or {})["arrival_s"]), result.metrics
+    count, metrics = len((result._simulated or {})["arrival_s"]), result.metrics
     verdict = " The system is overloaded." if result.overloaded else ""
     where = f" on one of the {result.plan.dp:,} replicas" if result.replicas_simulated < result.plan.dp else ""
     yield f"Simulated {count:,} requests{where}, with {lengths} on average.{verdict}"

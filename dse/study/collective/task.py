@@ -29,14 +29,18 @@ class CollectiveResult(Result):
 
     kind: Kind
     ranks: int
-    schedule: dict[str, Any]
+    algorithm: str
+    protocol: str
+    phase_order: str
+    chunks: int
     tiers: tuple[dict[str, Any], ...]
 
     def rows(self) -> list[dict[str, Any]]:
         return [dict(tier) for tier in self.tiers]
 
     def _details(self) -> dict[str, Any]:
-        return {"kind": self.kind, "ranks": self.ranks, **self.schedule, "tiers": self.rows()}
+        keys = "kind", "ranks", "algorithm", "protocol", "phase_order", "chunks"
+        return {key: getattr(self, key) for key in keys} | {"tiers": self.rows()}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -137,7 +141,7 @@ def _explained(
         warnings=warnings,
         kind=kind,
         ranks=ranks,
-        schedule=_schedule(found.order, found.chunks, found.ways, [count > 1 for count in peers.values()]),
+        **_schedule(found.order, found.chunks, found.ways, [count > 1 for count in peers.values()]),
         tiers=tiers,
     )
 

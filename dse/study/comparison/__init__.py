@@ -10,7 +10,7 @@ from dse.spec.errors import InfeasibleError, NoneFoundError, SpecError
 from dse.study.comparison.gap import ASPECTS, aspect_parts_s
 from dse.study.comparison.items import sides_by_workload
 from dse.study.comparison.mapping import MAPPING
-from dse.study.comparison.result import Comparison, Comparisons, Entry
+from dse.study.comparison.result import Comparison, Comparisons, Entry, side_by_side
 from dse.study.comparison.serving import ARRIVALS, CLIENTS
 from dse.study.comparison.systems import (
     Side,
@@ -51,7 +51,7 @@ def compare_systems(sides: Sequence[Side]) -> Comparison | Comparisons:
         except (InfeasibleError, SpecError) as error:
             error.args = (f"for `{name}`, {error}",)
             raise
-    return Comparisons.of(found)
+    return side_by_side(found)
 
 
 def _compared(sides: Sequence[Side]) -> Comparison:

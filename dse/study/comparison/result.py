@@ -79,23 +79,6 @@ class Comparisons(Result):
 
     workloads: dict[str, Comparison]
 
-    @classmethod
-    def of(cls, workloads: dict[str, Comparison]) -> "Comparisons":
-        def flat(key: str) -> dict[str, Any]:
-            paths = ((name, *item) for name, each in workloads.items() for item in getattr(each, key).items())
-            return {f".{name}.".join(path.rsplit(".", 1)): value for name, path, value in paths}
-
-        warnings = (
-            text
-            if all(text in each.warnings for each in workloads.values()) or text.startswith(name)
-            else f"{name}: {text}"
-            for name, own in workloads.items()
-            for text in own.warnings
-        )
-        return cls(
-            metrics=flat("metrics"), parts=flat("parts"), warnings=tuple(dict.fromkeys(warnings)), workloads=workloads
-        )
-
     def rows(self) -> list[dict[str, Any]]:
         return [{"workload": name} | row for name, each in self.workloads.items() for row in each.rows()]
 
@@ -104,3 +87,20 @@ class Comparisons(Result):
 
     def __repr__(self) -> str:
         return f"Comparisons({', '.join(f'{name}={each!r}' for name, each in self.workloads.items())})"
+
+
+def side_by_side(workloads: dict[str, Comparison]) -> Comparisons:
+    def flat(key: str) -> dict[str, Any]:
+        paths = ((name, *item) for name, each in workloads.items() for item in getattr(each, key).items())
+        return {f".{name}.".join(path.rsplit(".", 1)): value for name, path, value in paths}
+
+    warnings = (
+        text
+        if all(text in each.warnings for each in workloads.values()) or text.startswith(name)
+        else f"{name}: {text}"
+        for name, own in workloads.items()
+        for text in own.warnings
+    )
+    return Comparisons(
+        metrics=flat("metrics"), parts=flat("parts"), warnings=tuple(dict.fromkeys(warnings)), workloads=workloads
+    )

@@ -172,10 +172,10 @@ def _result(spec: Spec, trial: _Trial, lists_requests: bool) -> ServingResult:
     return replace(
         result,
         warnings=(*_warnings(trial), *result.warnings),
-        simulated=_each_request(trial) if lists_requests else None,
+        _simulated=_each_request(trial) if lists_requests else None,
         overloaded=load.is_overloaded,
         replicas_simulated=trial.engines,
-        inputs=(Path(trial.requests.trace),) if trial.requests.trace else (),
+        _inputs=(Path(trial.requests.trace),) if trial.requests.trace else (),
     )
 
 

@@ -26,22 +26,22 @@ class TradeOff(NamedTuple):
 class ServingResult(Result):
     """`trade_offs` are the plans that none beats in both time per token and throughput, the quickest first.
 
-    Where requests were simulated there are none, and `simulated` has a list for each of the requests' figures.
+    Where requests were simulated there are none, and `_simulated` has a list for each of the requests' figures.
     """
 
     plan: ServingPlan
     prompt_tokens: float  # the means
     output_tokens: float
     trade_offs: tuple[TradeOff, ...] = ()
-    simulated: dict[str, list[Any]] | None = None
+    _simulated: dict[str, list[Any]] | None = None
     overloaded: bool = False
     replicas_simulated: int = 0
-    inputs: tuple[Path, ...] = ()  # the trace, which no export may replace
+    _inputs: tuple[Path, ...] = ()  # the trace, which no export may replace
 
     def rows(self) -> list[dict[str, Any]]:
         """Each simulated request, or else each trade-off."""
-        if self.simulated:
-            return [dict(zip(self.simulated, row, strict=True)) for row in zip(*self.simulated.values(), strict=True)]
+        if self._simulated:
+            return [dict(zip(self._simulated, row, strict=True)) for row in zip(*self._simulated.values(), strict=True)]
         return [plan.row() | metrics for plan, metrics in self.trade_offs]
 
     def _details(self) -> dict[str, Any]:
