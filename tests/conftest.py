@@ -7,6 +7,7 @@ from hypothesis import settings
 from dse.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
 
 
