@@ -27,6 +27,7 @@ from dse.report.files import write_data, write_text
 from dse.report.profiles import fit_and_write
 from dse.report.run_folder import RunFolder, write_run
 from dse.report.stored_run import read_run
+from dse.spec.catalogue import or_example
 from dse.spec.errors import Interrupted, SpecError
 from dse.spec.fields import with_unit
 from dse.spec.loader import Setting
@@ -235,7 +236,7 @@ def calibrate(
             raise SpecError(f"--{flag}: --repeat follows the recorded recipe; remove one of the two")
         if not isinstance(table, str | PathLike):
             raise SpecError("with `repeat`, name the folder that holds the measured tables")
-        repetition, texts = repeat_fits(Path(table), read_parts(repeated, "--repeat"), write)
+        repetition, texts = repeat_fits(or_example(Path(table)), read_parts(repeated, "--repeat"), write)
         for path, text in texts.items():
             write_text(path, text)
         return repetition

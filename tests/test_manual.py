@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -34,7 +33,6 @@ def test_examples(script, printed, tmp_path):
 
 @pytest.mark.parametrize("code", [block for block in blocks("sh") if block.values[0].startswith("dse ")])
 def test_commands(code, cli):
-    shutil.copytree(ROOT / "examples", "examples")
     for line in code.splitlines():
         arguments = shlex.split(line, comments=True)[1:]
         brief = ["--set", "explore.evaluations=4"] * (arguments[0] == "explore")

@@ -12,7 +12,7 @@ from typing import Any
 from dse.calibration.columns import Column, column_warnings, is_header, kind_of, read_columns
 from dse.calibration.companion import with_companion
 from dse.calibration.kind import Kind
-from dse.spec.catalogue import find_example
+from dse.spec.catalogue import or_example
 from dse.spec.cells import BLANKS, Numbers, shortened, squeezed, unit_of, unit_size
 from dse.spec.errors import SpecError, suggest
 from dse.spec.model import FieldError
@@ -90,8 +90,7 @@ def checksum(path: Path) -> str:
 
 def read_table(source: TableSource) -> Table:
     if isinstance(source, str | PathLike):
-        example = find_example(Path(source))
-        sheet = read_sheet(example if example and not Path(source).exists() else Path(source), is_header)
+        sheet = read_sheet(or_example(Path(source)), is_header)
     else:
         sheet = sheet_of(source if isinstance(source, Iterable) else [source])
     kind = kind_of(sheet)

@@ -23,14 +23,16 @@ def find_shipped(reference: str) -> Path | None:
     for name, path in shipped().items():
         if fold(reference.replace(" ", "")) == fold(name) or Path(reference) == path.relative_to(ROOT):
             return path
-    return find_example(reference)
+    example = or_example(Path(reference))
+    return example if example != Path(reference) and example.is_file() else None
 
 
-def find_example(reference: str | Path) -> Path | None:
-    """A file under `examples/`, by its path in a checkout."""
-    if Path(reference).parts[:1] != ("examples",):
-        return None
-    return next((path for path in ROOT.glob("examples/**/*.*") if path == ROOT / reference), None)
+def or_example(path: Path) -> Path:
+    """The path itself, unless nothing is there and it is a checkout's path of the shipped `examples/` or one in it."""
+    if path.parts[:1] != ("examples",):
+        return path
+    is_example = ROOT / path in (ROOT / "examples", *ROOT.glob("examples/**/*"))
+    return ROOT / path if is_example and not path.exists() else path
 
 
 def is_shipped(place: Place) -> bool:
