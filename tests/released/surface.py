@@ -1,0 +1,116 @@
+"""Every public name, one to a line. `python -m tests.released.surface` adds the new ones to surface.txt."""
+
+import inspect
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+
+import typer
+
+import dse
+from dse.calibration.kinds import KINDS
+from dse.cli import app
+from dse.interop import astra, timeloop
+from dse.report.schema.walk import spec_schema
+from dse.spec.catalogue import shipped
+from dse.study.tasks import TASKS
+
+PINNED = Path(__file__).with_name("surface.txt")
+GEMM = {"gpu": "h100_sxm", "op": "gemm", "n": 512, "k": 512}
+NODE = {"base": "h100_cluster", "devices": 8, "workload": "gpt3_125m"}
+
+
+def commands():
+    for name, command in typer.main.get_command(app).commands.items():
+        yield f"command {name}"
+        for place, parameter in enumerate(command.params):
+            is_flag = parameter.opts[0].startswith("-")
+            yield f"command {name} {parameter.opts[0] if is_flag else f'{parameter.metavar} at {place}'}"
+
+
+def arguments(name, function):
+    for place, each in enumerate(inspect.signature(function).parameters.values()):
+        position = "" if each.kind is each.KEYWORD_ONLY else f" at {place}"
+        yield f"python {name}({each.name}{'' if each.default is each.empty else f'={each.default!r}'}){position}"
+
+
+def library():
+    for module in (dse, dse.results, astra, timeloop):
+        for short in module.__all__:
+            name, value = f"{module.__name__}.{short}", getattr(module, short)
+            yield f"python {name}"
+            if inspect.isfunction(value) or value is dse.Study:
+                yield from arguments(name, value)
+            if inspect.isclass(value) and not issubclass(value, BaseException):
+                members = {*dir(value), *(field.name for field in (fields(value) if is_dataclass(value) else ()))}
+                yield from (f"python {name}.{member}" for member in members if not member.startswith("_"))
+
+
+def keys_in(schema, path):
+    if isinstance(schema, list):
+        for each in schema:
+            yield from keys_in(each, path)
+    elif isinstance(schema, dict):
+        yield from (f"spec {path} = {choice}" for choice in schema.get("enum", ()) if choice is not None)
+        for key, inner in schema.get("properties", {}).items():
+            yield f"spec {(own := f'{path}.{key}'.lstrip('.'))}"
+            yield from keys_in(inner, own)
+        yield from keys_in([inner for key, inner in schema.items() if key not in ("properties", "definitions")], path)
+
+
+def specs():
+    schema = spec_schema()
+    for path, inner in {"": schema, **schema["definitions"]}.items():
+        yield from keys_in(inner, path)
+    yield from (f"shipped {name}" for name in shipped())
+
+
+def tables():
+    for kind in KINDS:
+        outputs = (name for output in kind.outputs for name in (output.predicted, output.measured))
+        for column in (*kind.telling_columns, *kind.columns, *kind.other_names, *outputs):
+            yield f"table of {kind.name}: {column}"
+
+
+def json_fields(value, path):
+    """But for those that a spec names, or that the spec's own keys cover."""
+    if isinstance(value, list) and value:
+        yield from json_fields(value[0], path)
+    elif isinstance(value, dict) and not path.endswith((".spec", ".design", ".mapping", ".plan", ".at_bound")):
+        for key, inner in value.items():
+            yield f"json {path}.{key}"
+            yield from json_fields(inner, f"{path}.{key}") if key != "metrics" or "." not in path else ()
+
+
+def results():
+    yield from (f"metric of {task}: {metric}" for task, each in TASKS.items() for metric in each.metrics)
+    table = [GEMM | {"m": m, "measured_s": 5e-6 + m * 1e-9} for m in (64, 4096, 65536)]
+    question = {"explore": {"vary": {"devices": [8, 16]}, "minimize": ["step_time_s", "price_usd"]}}
+    samples = {
+        "map": dse.map_layers("h100_sxm", workload="bert_base"),
+        "collective": dse.collective(NODE, "all_reduce", "1 MiB"),
+        "sweep": dse.collective(NODE, "all_reduce", "1K..2K"),
+        "network": dse.describe_network(NODE),
+        "train": dse.train(NODE),
+        "forward": dse.infer("h100_sxm", workload="bert_base"),
+        "serving": dse.infer(NODE),
+        "simulation": dse.infer(NODE, set={"requests.per_second": 1, "requests.count": 5}),
+        "compare": dse.compare("h100_sxm", "h200", workload="bert_base"),
+        "explore": dse.explore(NODE | question, workers=1),
+        "predict": dse.predict(table),
+        "calibrate": dse.calibrate(table),
+    }
+    for name, result in samples.items():
+        yield from json_fields(result.to_dict(), name)
+        yield from (f"row of {name}: {column}" for column in result.rows()[0])
+
+
+def surface():
+    return {*commands(), *library(), *specs(), *tables(), *results()}
+
+
+def pinned():
+    return set(PINNED.read_text().splitlines())
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned() | surface())))
