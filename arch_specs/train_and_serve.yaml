@@ -3,7 +3,7 @@ format: 1
 base: h100_cluster
 devices: 512
 workloads:
-  - name: train
+  - name: pretrain
     base: llama3_70b
     task: train
     global_batch: 1920            # which every size of cluster below can share out
@@ -21,6 +21,6 @@ explore:
     chip.levels.hbm.size: [48 GiB, 80 GiB, 144 GiB]
     chip.levels.hbm.bandwidth: [1600 GB/s, 2400 GB/s, 3350 GB/s, 4800 GB/s]
     chip.levels.l2.fanout: [114, 132]               # SMs
-  minimize: [train.time_to_train_s, serve.token_cost_usd]
+  minimize: [pretrain.time_to_train_s, serve.token_cost_usd]
   require:
     price_usd: {max: 27 MUSD}

@@ -78,7 +78,7 @@ def test_on_one_budget_more_devices_train_sooner_and_faster_hbm_serves_for_less(
     designs = [(640, "48 GiB", "1600 GB/s", 114), (480, "80 GiB", "4800 GB/s", 132), (512, "80 GiB", "4800 GB/s", 132)]
     many, fast, both = dse.Study("train_and_serve").evaluate(dict(zip(paths, each, strict=True)) for each in designs)
     assert (many.reason, fast.reason) == ("", "")
-    assert many.metrics["train.time_to_train_s"] < fast.metrics["train.time_to_train_s"]
+    assert many.metrics["pretrain.time_to_train_s"] < fast.metrics["pretrain.time_to_train_s"]
     assert many.metrics["serve.token_cost_usd"] > 1.5 * fast.metrics["serve.token_cost_usd"]
     assert max(each.metrics["serve.tpot_s"] for each in (many, fast)) <= 0.04
     assert both.reason.startswith("price_usd is over its limit")
