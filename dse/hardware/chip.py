@@ -83,7 +83,9 @@ class Level(SpecModel):
     )
     read_bandwidth: PortBandwidth | None = Field(None, description="of one instance; unlimited unless given")
     write_bandwidth: PortBandwidth | None = Field(None, description="of one instance; unlimited unless given")
-    buffering: Annotated[Ratio, Field(ge=1)] = Field(1, description="copies of each tile: 2 for double buffering")
+    buffering: Annotated[Ratio, Field(ge=1)] = Field(
+        1, description="copies of each tile that `size` must hold: 2 for double buffering"
+    )
     keeps: Annotated[Roles | None, unless("auto")] = Field(
         ROLES, description="the tensors that it holds; `auto` is searched"
     )
@@ -148,7 +150,9 @@ class Chip(SpecModel):
     execution: Annotated[Literal["loops", "waves"], AnyCase] = Field(
         "loops", description="`loops` for the loop-nest search, `waves` for GPU kernels"
     )
-    generation: Generation | None = Field(None, description="the kernels of a chip that runs in waves")
+    generation: Generation | None = Field(
+        None, description="the kernels of a chip that runs in waves; `general_gpu` unless given"
+    )
     process: Annotated[Process, Field(ge=1, le=250)] = Field(
         description="the node that it is made in, from which area and energy follow"
     )
@@ -174,7 +178,9 @@ class Chip(SpecModel):
     power: Watts | None = Field(None, description="a limit, DRAM included: a chip that would draw more slows down")
     volume: Count | None = Field(None, description="chips made to one's own design, which share its cost")
     price: Dollars | None = Field(None, description="of one chip; estimated unless given")
-    rent: Annotated[float, measured("2.50 USD/h")] | None = Field(None, description="replaces the cost of owning")
+    rent: Annotated[float, measured("2.50 USD/h")] | None = Field(
+        None, description="for one device; replaces amortisation and electricity"
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -34,7 +34,8 @@ class Engine(SpecModel):
     attention_efficiency: Efficiency = Field(1, description="of attention's speed alone")
     vector_traffic: Ratio = Field(1, description="scales what a vector kernel takes beyond its start")
     all_reduce_latency: Annotated[Seconds | None, unless("library")] = Field(
-        None, description="for each doubling of the ranks, of the engine's own kernel within a node"
+        None,
+        description="for each doubling of the ranks, of the engine's own kernel in a node; `library` if it has none",
     )
     dispatch_time: Seconds = Field(0, description="the host's work for each kernel of a step that holds a prompt")
     sequence_time: Seconds = Field(0, description="the host's work for each request in a step")

@@ -34,7 +34,7 @@ class ForwardStack(SpecModel):
     autocast: bool = Field(False, description="beside 16-bit products, weights, norms and their sums are in fp32")
     kernel_gap: Seconds = Field(0, description="for which a GPU idles between kernels, however early they are launched")
     vector_passes: Ratio = Field(1, description="over memory, for each vector kernel")
-    layout_passes: Passes = Field(0, description="to transpose a convolution's tensors, unless it is 1x1")
+    layout_passes: Passes = Field(0, description="to transpose a convolution's tensors, unless it is 1x1 or depthwise")
     convolution_speed: ConvolutionSpeeds = Field(
         ConvolutionSpeeds(), description="on a GPU, over the speed of the generation's kernel"
     )

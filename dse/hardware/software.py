@@ -42,7 +42,9 @@ class TrainingLoop(SpecModel):
     )
     attention_efficiency: Efficiency = Field(1, description="of fused attention's speed alone")
     fabric_efficiency: Efficiency = Field(1, description="of the speed alone of a collective that leaves the node")
-    flash_version: Annotated[Count | None, unless("native")] = Field(None, description="of FlashAttention, if older")
+    flash_version: Annotated[Count | None, unless("native")] = Field(
+        None, description="of FlashAttention; unless given `native`, one written for the chip"
+    )
     older_flash_efficiency: Efficiency = Field(1, description="for each version that it lags behind the chip")
     vector_passes: Ratio = Field(1, description="over memory, for each vector operation; below 1 where they fuse")
     optimizer_passes: Ratio = Field(1, description="over memory, in units of one fused update")
@@ -78,7 +80,10 @@ class KernelCalls(SpecModel):
     convolution_launch: Seconds = Field(0, description="beyond `kernel_launch`: choosing and setting up the kernel")
     gemm_efficiency: Efficiency = Field(1, description="scales the generation's rate on the matrix cores")
     load_efficiency: Efficiency = Field(1, description="scales the rate at which a product's operands reach an SM")
-    quantise_efficiency: Efficiency | None = Field(None, description="of HBM, in a kernel that makes 8-bit inputs")
+    quantise_efficiency: Efficiency | None = Field(
+        None,
+        description="of HBM's bandwidth, in a kernel that narrows an 8-bit product's inputs; none unless given",
+    )
     vector_l2_share: Share = Field(0, description="of L2, in which a vector kernel meets its neighbours' data")
     operand_l2_share: Share = Field(
         0, description="of L2: operands that fit this much are still there from a past call"

@@ -52,13 +52,21 @@ class TierSpec(SpecModel):
     dimensions: Annotated[Count, Field(le=MAX_DIMENSIONS)] | None = Field(
         None, description="of a mesh or torus without a `shape`; 2 unless given"
     )
-    radix: Annotated[Devices, Field(ge=4)] | None = Field(None, description="ports of one switch")
-    arity: Annotated[Devices, Field(ge=2)] | None = Field(None, description="links down from each switch")
-    oversubscription: Annotated[Ratio, Field(ge=1)] | None = Field(None, description="of the links up from a leaf")
+    radix: Annotated[Devices, Field(ge=4)] | None = Field(
+        None, description="ports of one switch; `technology.links.switch_radix` unless given"
+    )
+    arity: Annotated[Devices, Field(ge=2)] | None = Field(
+        None, description="links down from each switch; unless given, half the radix, and all of it at the top"
+    )
+    oversubscription: Annotated[Ratio, Field(ge=1)] | None = Field(
+        None, description="a leaf's bandwidth down over its bandwidth up; 1 unless given"
+    )
     router_devices: _RouterCount = Field(None, description="on each router of a dragonfly")
     group_routers: _RouterCount = Field(None, description="in each group of a dragonfly")
     global_links: _RouterCount = Field(None, description="from each router of a dragonfly to other groups")
-    global_latency: Seconds | None = Field(None, description="what a global link adds to `latency`")
+    global_latency: Seconds | None = Field(
+        None, description="what a link between groups adds to `latency`; 0 unless given"
+    )
     reduces: bool | None = Field(None, description="whether its switches can reduce; as its links' profile says")
 
     @model_validator(mode="after")

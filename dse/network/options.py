@@ -42,8 +42,11 @@ class CollectiveOptions(SpecModel):
     phase_order: Annotated[Annotated[PhaseOrder, AnyCase] | None, unless("auto")] = Field(
         None, description="how a collective is decomposed over the tiers; chosen unless given"
     )
-    chunks: _Chunks = Field(None, description="into which a collective is split; chosen unless given")
-    active_chunks: _Chunks = Field(None, description="at once in each tier")
+    chunks: _Chunks = Field(
+        None,
+        description="into which a collective is split; unless given, 1 if flat, else the best power of two up to 256",
+    )
+    active_chunks: _Chunks = Field(None, description="that a tier works on at once; no limit unless given")
     tiers: Annotated[tuple[TierOptions, ...], BeforeValidator(_named)] = Field(
         (), max_length=MAX_TIERS, description="settings that win on one tier"
     )

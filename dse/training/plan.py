@@ -72,7 +72,9 @@ class Pins(SpecModel):
     pp: _Choices[_Stages] = Field((), description="the pipeline-parallel degree")
     cp: _Choices[Devices] = Field((), description="the context-parallel degree")
     ep: _Choices[Devices] = Field((), description="the ranks among which a layer's experts are divided")
-    expert_tp: _Choices[Devices] = Field((), description="the ranks that split one expert: tp or 1")
+    expert_tp: _Choices[Devices] = Field(
+        (), description="the ranks that split one expert: tp, or 1 with `sequence_parallel`"
+    )
     micro_batch: _Choices[Annotated[Count, Field(le=2**31)]] = Field(
         (), description="samples in one forward pass of a replica"
     )
@@ -96,7 +98,7 @@ class Pins(SpecModel):
         (), description="what is kept in the host's memory; searched only where listed"
     )
     stages: Annotated[_Blocks | Split, PlainValidator(_stages), WrittenAs(_Blocks | Split)] = Field(
-        (), description="blocks in each, or a rule"
+        (), description="the blocks in each pipeline stage, or a rule: equal layers, or equal MACs"
     )
     recomputed: Annotated[_Blocks | None, unless("inner")] = Field(
         None, description="the blocks that `recompute` applies to, from 0; `inner` is all but the first and the last"

@@ -20,7 +20,9 @@ class Workload(SpecModel):
     family: str = Field(description="the kind of network; `custom` unless given")
     name: str = Field("workload", description="shown with results")
     precision: Precision = Field("bf16", description="of the products' operands")
-    stored_precision: Precision | None = Field(None, description="of quantised weights; inference's unless `precision`")
+    stored_precision: Precision | None = Field(
+        None, description="of quantised weights; `dse infer` and `dse map` run in it unless `precision` is given"
+    )
     batch: Size = Field(1, description="samples that `dse map` and `dse infer` run together")
     global_batch: Size | None = Field(None, description="samples in one optimizer step")
     samples: Count | None = Field(None, description="the training budget, in samples")

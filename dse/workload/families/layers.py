@@ -30,7 +30,7 @@ class Entry(SpecModel):
 class LayerSpec(Entry):
     reads: Annotated[tuple[str, ...], OneOrMore] = Field((), description="the layer before unless given")
     parameters: Whole | None = Field(None, description="the words of a product's `weights` unless given")
-    tied: bool = Field(False, description="its parameters are an earlier layer's")
+    tied: bool = Field(False, description="its parameters are the embedding's, and count once")
     attention_core: bool = Field(False, description="selective recomputation runs it again")
     causal: bool = Field(False, description="of an attention core: no query sees a later key")
 

@@ -22,11 +22,15 @@ class ResNet(ImageWorkload):
     block: Annotated[Literal["bottleneck", "basic"], AnyCase] = Field(
         "bottleneck", description="three convolutions, or two"
     )
-    stem: Annotated[Literal["plain", "deep"], AnyCase] = Field("plain", description="one 7x7 convolution, or three 3x3")
+    stem: Annotated[Literal["plain", "deep"], AnyCase] = Field(
+        "plain", description="one 7x7 convolution; or three 3x3, and then a pool does a shortcut's striding"
+    )
     stem_width: Size = Field(64, description="the channels that leave the stem")
     groups: Size = Field(1, description="of a bottleneck's 3x3 convolution")
     base_width: Size = Field(64, description="the channels of one such group, in a stage that puts out 256")
-    widths: tuple[Annotated[Size, Field(ge=4)], ...] = Field((), description="the channels that leave each stage")
+    widths: tuple[Annotated[Size, Field(ge=4)], ...] = Field(
+        (), description="the channels that leave each stage; unless given, doubling from 256, or from 64 if `basic`"
+    )
 
     @model_validator(mode="after")
     def _each_stage_has_a_width(self) -> Self:

@@ -21,7 +21,9 @@ class Transformer(MixtureOfExperts, LatentAttention):
     vocab: Size = Field(description="tokens in the vocabulary")
     seq_len: Size = Field(description="tokens in one sample")
     positions: Annotated[Literal["learned", "rotary"], AnyCase] = Field("learned", description="how they are encoded")
-    max_positions: Size | None = Field(None, description="its longest context, and the rows of learned positions")
+    max_positions: Size | None = Field(
+        None, description="its longest context, and the rows of learned positions; seq_len unless given"
+    )
     token_types: Annotated[Whole, Field(le=2**31)] = Field(
         0, description="rows of a table of segment embeddings, as in BERT"
     )
