@@ -18,6 +18,7 @@ from dse.spec.reader import read_file
 from dse.spec.tree import MAX_DEPTH, Place, Tree, fold, from_python, name_of, tidy_key
 
 FORMAT = 1
+MAX_WORKLOADS = 64
 MAX_FILES = 500  # that one spec reads; a file counts each time that it is named
 
 # The keys whose value may be a name, a path or a map with `base:`, each with such keys inside it.
@@ -243,6 +244,8 @@ def left_out_if_faulty(tree: Tree, key: str, faults: Faults | None) -> Iterator[
 def _resolve_workloads(items: Any, place: Place, inherited: Any, chain: _Chain) -> Any:
     if not isinstance(items, list):
         return items  # changes by name to the inherited ones, or else validation says what is wrong with it
+    if len(items) > MAX_WORKLOADS:  # before each one's file is read
+        raise place.error("workloads", f"{len(items):,} items, over the limit of {MAX_WORKLOADS}; split the study")
     known = [fold(name_of(item)) for item in inherited] if isinstance(inherited, list) else []
     resolved, faults = [], Faults()
     for index, item in enumerate(items):

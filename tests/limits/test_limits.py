@@ -24,7 +24,7 @@ CONSTANTS = """
     spec.loader.MAX_FILES
     spec.paths.MAX_STEPS
     spec.fields.MAX_COUNT spec.fields.MAX_QUANTITY
-    study.sections.workloads.MAX_WORKLOADS
+    spec.loader.MAX_WORKLOADS
     workload.families.base.MAX_BLOCKS
     workload.families.layers.MAX_DIMS workload.families.custom.MAX_MACS
     study.infer.forward.MAX_LAYER_RUNS
@@ -156,6 +156,11 @@ def test_a_packed_file_is_read_up_to_the_limit(write):
 def test_timeloops_own_forms_have_limits_too(name, text, said, write):
     with pytest.raises(dse.SpecError, match=said):
         evaluate(write(text, name))
+
+
+def test_workloads_are_counted_before_they_are_read():
+    with pytest.raises(dse.SpecError, match="25,000 items, over the limit of 64"):
+        dse.load({"workloads": ["no_such_model"] * 25_000})
 
 
 def product():

@@ -11,7 +11,7 @@ from dse.inference.serving.plan import PlanSection
 from dse.inference.serving.requests import Requests
 from dse.spec.errors import closest, suggest
 from dse.spec.fields import MAX_COUNT, AnyCase, Name
-from dse.spec.loader import ITEM_KEYS
+from dse.spec.loader import ITEM_KEYS, MAX_WORKLOADS
 from dse.spec.merge import merge
 from dse.spec.model import SpecModel, each_checked
 from dse.spec.tree import Default, Tree, fold, name_of
@@ -20,7 +20,6 @@ from dse.study.sections.mapping import MappingOptions
 from dse.workload.families import FAMILIES, AnyWorkload, Workload
 from dse.workload.readers import with_layers
 
-MAX_WORKLOADS = 64
 ARRIVAL_KEYS = ("trace", "per_second", "lockstep")  # of `requests`; an item's one replaces the spec's
 
 
