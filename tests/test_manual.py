@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,13 +13,25 @@ import dse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+TUTORIAL_FILES = ROOT / "examples" / "tutorial"
+
+
+def fenced(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def blocks(language):
+    """Those that stand alone. The tutorial's build on each other, and have tests of their own."""
     return [
         pytest.param(code, id=f"{page.name}-{index}")
         for page in PAGES
-        for index, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
+        if page != TUTORIAL
+        for index, code in enumerate(fenced(language, page))
     ]
 
 
@@ -54,7 +67,55 @@ def test_links_lead_somewhere(page):
         assert linked.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in map(anchor_of, headings)
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    assert sorted(re.findall(r"\(docs/([^)]*)\)", manual)) == sorted(page.name for page in PAGES[1:])
+
+
+def test_each_headline_figure_is_in_the_section_that_it_links_to():
+    def numbers(text):
+        return set(re.findall(r"\d+(?:[.,]\d+)*%?", text))
+
+    figures = (ROOT / "README.md").read_text().partition("## Figures")[2].partition("\n## ")[0]
+    lines = [line for line in figures.splitlines() if numbers(line)]
+    assert lines
+    for line in lines:
+        page, anchor = re.search(r"\((docs/.*?)#(.*?)\)", line).groups()
+        sections = {anchor_of(text.partition("\n")[0]): text for text in (ROOT / page).read_text().split("\n## ")}
+        assert numbers(line) <= numbers(sections[anchor]), line
+
+
+def test_the_tutorial_shows_its_files():
+    shown = re.findall(r"`([\w.]+)`( begins)?:\n\n```\w+\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+    assert {name for name, _, _ in shown} | {"config.json"} == {path.name for path in TUTORIAL_FILES.iterdir()}
+    for name, is_cut, text in shown:
+        assert (TUTORIAL_FILES / name).read_text()[: len(text) if is_cut else None] == text
+
+
+def test_the_tutorials_commands_print_what_it_quotes(cli):
+    shutil.copytree(TUTORIAL_FILES, ".", dirs_exist_ok=True)
+    _, *steps = re.split(r"(?m)^\$ dse ", "".join(fenced("console", TUTORIAL)))
+    assert steps
+    for step in steps:
+        command, _, quoted = step.partition("\n")
+        status, out, err = cli(*shlex.split(command), *["--workers", 1] * command.startswith("explore"))
+        assert status == 0, err
+        rest = "".join(f"{line.rstrip()}\n" for line in (err + out).splitlines())
+        for passage in filter(None, quoted.split("...\n")):
+            assert passage in rest, f"`dse {command}` now prints:\n{err}{out}"
+            rest = rest.partition(passage)[2]
+    assert cli("explore", "runs/study")[0] == 0
+
+
+def test_the_tutorials_config_is_its_model(write):
+    shutil.copytree(TUTORIAL_FILES, ".", dirs_exist_ok=True)
+    (short,) = (code for code in fenced("yaml", TUTORIAL) if "config.json" in code)
+    by_shape = dse.train("cluster.yaml").metrics
+    write(short, "model.yaml")
+    assert dse.train("cluster.yaml").metrics == by_shape
 
 
 def test_the_convolution_worked_by_hand(write):
