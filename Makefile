@@ -5,7 +5,7 @@ DEV := .venv/.dev
 ZIGZAG_VERSION := 3.10.0
 ZIGZAG := .venv-zigzag/.installed-$(ZIGZAG_VERSION)
 
-.PHONY: run test lint docs check-install check-install-full bench bench-zigzag calibrate
+.PHONY: run test lint docs figures check-install check-install-full bench bench-zigzag calibrate
 
 run: $(INSTALLED)
 	$(BIN)/dse explore arch_specs/h100_cluster.yaml
@@ -21,6 +21,11 @@ lint: $(DEV)
 
 docs: $(INSTALLED)
 	page=$$($(BIN)/python -m dse.report.schema.reference) && printf '%s\n' "$$page" >docs/reference.md
+
+# Draws every picture in docs/figures again.
+figures: $(INSTALLED)
+	$(BIN)/dse explore h100_cluster --out runs/figures --force --export docs/figures/front.png
+	cd docs/figures && for study in ../../examples/hierarchy/[0-9]*.py; do ../../$(BIN)/python "$$study" || exit; done
 
 check-install: $(DEV)
 	.ci/check-install
