@@ -260,7 +260,7 @@ def test_a_files_name_and_comments_cannot_add_a_key(cli, write):
 
 
 def test_the_list_has_every_name_once_under_its_kind(cli):
-    blocks = [block.splitlines() for block in cli("list")[1].split("\n\n")]
+    blocks = [block.splitlines() for block in cli("list")[1].split("\n\n")[:-1]]  # the last says where
     kinds = {title: [line.split()[0] for line in lines] for title, *lines in blocks}
     assert sorted(name for names in kinds.values() for name in names) == sorted(shipped())
     samples = ("eyeriss", "h100_cluster", "resnet50", "hopper", "megatron", "hopper_links", "infiniband", "technology")

@@ -19,7 +19,7 @@ from dse.cli.options import (
 
 def predict(
     table: Annotated[str, typer.Argument(metavar="TABLE.csv", help="A row for each case, such as a kernel.")],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows as .csv or .json.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows as .csv, .parquet or .json.")] = None,
     plot: PlotOption = None,
     where: WhereOption = None,
     profile: ProfileOption = None,
@@ -30,7 +30,7 @@ def predict(
     from dse.report.parity import PLOT_SUFFIXES
     from dse.report.terminal.predictions import print_prediction
 
-    check_suffix(out, (".csv", ".json"))
+    check_suffix(out, (".csv", ".parquet", ".json"))
     check_suffix(plot, PLOT_SUFFIXES)
     result = dse.predict(table, where=where or (), set=changes(assignments), profile=profile or ())
     if out:

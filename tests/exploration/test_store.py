@@ -171,7 +171,7 @@ def test_force_replaces_a_study_but_not_for_a_bad_spec(unbroken, copy, tmp_path)
     for folder in (copy, tmp_path / "fresh"):
         dse.explore(STUDY, set=SMALL, out=folder, force=True)
     assert exports(copy) == exports(tmp_path / "fresh")
-    assert sql(copy, "SELECT count(*) FROM evaluations") == [(4,)]
+    assert sql(copy, "SELECT count(*) FROM evaluations") == [(5,)]  # with the spec's own design
 
 
 def test_the_exports_say_how_to_repeat_them(unbroken, copy, evaluated):
