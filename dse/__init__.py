@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dse.spec.errors import DseError, InfeasibleError, Interrupted, SpecError
 
 if TYPE_CHECKING:
-    from dse import results
+    from dse import interop, results
     from dse.api import (
         calibrate,
         collective,
@@ -42,6 +42,7 @@ __all__ = [
     "explore",
     "export",
     "infer",
+    "interop",
     "load",
     "load_front",
     "map_layers",
@@ -56,8 +57,8 @@ if not TYPE_CHECKING:  # a type checker that saw this would pass any misspelt na
 
     def __getattr__(name: str) -> Any:
         """Import the models on first use, so that `dse --help` answers at once."""
-        if name == "results":
-            return import_module("dse.results")
+        if name in ("interop", "results"):
+            return import_module(f"dse.{name}")
         if name in __all__:
             return getattr(import_module(_HOMES.get(name, "dse.api")), name)
         raise AttributeError(f"module 'dse' has no attribute {name!r}")

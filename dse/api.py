@@ -33,7 +33,7 @@ from dse.spec.fields import with_unit
 from dse.spec.loader import Setting
 from dse.spec.tree import Place
 from dse.study.collective.sizes import Sizes, read_sizes
-from dse.study.collective.task import CollectiveResult, Sweep, run_collective
+from dse.study.collective.task import CollectiveResult, CollectiveSweep, run_collective
 from dse.study.comparison import compare_systems
 from dse.study.comparison.result import Comparison, Comparisons
 from dse.study.comparison.systems import read_sides
@@ -98,7 +98,7 @@ def collective(
     stride: int = 1,
     workload: Source | None = None,
     set: _Changes = None,
-) -> CollectiveResult | Sweep:
+) -> CollectiveResult | CollectiveSweep:
     """One collective over all devices, or over `ranks` of them `stride` apart.
 
     `size`, a quantity or a number of bytes, is the larger buffer on one rank, as in nccl-tests. Several sizes, or
@@ -197,9 +197,9 @@ def explore(
     return front
 
 
-def load_front(folder: str | PathLike[str], *, metrics: OwnMetrics | None = None) -> Front:
+def load_front(folder: str | PathLike[str]) -> Front:
     """The front of a finished run, from its folder, with the figures of the release that evaluated it."""
-    return read_run(Path(folder), metrics or {})
+    return read_run(Path(folder))
 
 
 def predict(

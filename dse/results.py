@@ -5,7 +5,7 @@ from dse.calibration.fit.repeat import Repetition
 from dse.calibration.prediction import Prediction
 from dse.exploration.evaluation import Evaluation
 from dse.exploration.results.front import Front
-from dse.study.collective.task import CollectiveResult, Sweep
+from dse.study.collective.task import CollectiveResult, CollectiveSweep
 from dse.study.comparison.result import Comparison, Comparisons
 from dse.study.infer.forward import ForwardResult
 from dse.study.infer.serving_result import ServingResult
@@ -18,6 +18,7 @@ from dse.study.train.task import TrainResult
 __all__ = [
     "Calibration",
     "CollectiveResult",
+    "CollectiveSweep",
     "Comparison",
     "Comparisons",
     "Evaluation",
@@ -30,6 +31,5 @@ __all__ = [
     "Repetition",
     "Result",
     "ServingResult",
-    "Sweep",
     "TrainResult",
 ]

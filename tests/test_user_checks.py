@@ -200,3 +200,8 @@ def test_a_study_of_chips_and_weights(cli, write, tmp_path):
     (row,) = (line.split() for line in out.splitlines() if line.startswith("a time") and "%" in line)
     assert (row[3], row[-1]) == ("us", "us")  # though the H100 takes more than a millisecond
     assert float(row[-2]) > 1000
+
+
+def test_faults_beyond_those_shown_are_counted_once():
+    with pytest.raises(dse.SpecError, match=r"\nand 21 more$"):
+        dse.load({"chip": "no_such_chip"} | {f"key{number}": 1 for number in range(30)})

@@ -45,13 +45,17 @@ def explore(
         from dse.report.run_folder import EXPORTS, SPEC, default_folder
         from dse.report.stored_run import is_run_folder
         from dse.report.terminal.front import print_front
+        from dse.spec.catalogue import find_shipped
 
         for path in exports or ():
             check_export(Front, path)
             check_not_input(path, [Path(name) for name in (spec, workload) if name])
-        if is_run_folder(Path(spec)):
-            if workload or out or seed or resume or force or scheduler or assignments:
+        is_run = bool(workload or out or seed or workers or resume or force or scheduler or assignments)
+        if is_run_folder(Path(spec)) and not (is_run and find_shipped(spec)):
+            if is_run:
                 raise dse.SpecError(f"{spec}: a run's folder is only shown; to run its study, name {Path(spec, SPEC)}")
+            for path in exports or ():
+                check_not_input(path, [Path(spec, name) for name in EXPORTS])
             answer(lambda: dse.load_front(spec), print_front, exports, as_json)
             return
         loaded = dse.load(spec, workload=workload, set=changes(assignments))

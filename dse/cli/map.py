@@ -38,5 +38,5 @@ def map_layers(
             mapping=mapping,
         )
 
-    check_outputs(MapResult, out, (spec, workload))
+    check_outputs(MapResult, out, (spec, workload, mapping))
     answer(find, print_map, out, as_json)

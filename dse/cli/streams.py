@@ -1,8 +1,11 @@
 """Standard output and error that outlast their reader, and a terminal that lacks some letters."""
 
+import os
 import sys
 from io import BufferedWriter, FileIO, TextIOWrapper
 from typing import Any
+
+from dse.spec.errors import DseError
 
 
 class _Pipe(FileIO):
@@ -13,6 +16,9 @@ class _Pipe(FileIO):
             return super().write(data)
         except BrokenPipeError:
             return len(data)
+        except OSError as error:  # such as a full disk
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())  # or the flush at exit would fail too
+            raise DseError(f"cannot write the output: {error.strerror}") from None
 
 
 def prepare_streams() -> None:

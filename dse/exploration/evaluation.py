@@ -45,10 +45,10 @@ class Evaluation:
     warnings: tuple[str, ...] = field(default=(), repr=False)
     parts: dict[str, dict[str, float]] = field(default_factory=dict, repr=False)  # shares that sum to some metrics
     plans: dict[str, AnyPlan] = field(default_factory=dict, repr=False)  # in place of `plan`, for each of `workloads`
-    proven: bool = field(default=True, repr=False)  # false where a better mapping may exist
+    optimal: bool = field(default=True, repr=False)  # false where a better mapping may exist
     _named: tuple[str, ...] = field(default=(), repr=False)  # the knobs whose value is an alternative's name
     outside: bool = field(default=False, repr=False)  # an unmodified spec not in the space, which `design` describes
-    overloaded: tuple[str, ...] = field(default=(), repr=False)  # the `load` of each workload whose queue keeps growing
+    _overloaded: tuple[str, ...] = field(default=(), repr=False)  # the `load` of each queue that keeps growing
 
     @property
     def feasible(self) -> bool:
@@ -74,7 +74,7 @@ class Evaluation:
         )
         plans = {"plans": {name: own.to_dict() for name, own in self.plans.items()}} if self.plans else {}
         shown = {"id": self.id, "design": dict(self.design), "plan": plan, **plans, "metrics": dict(self.metrics)}
-        return shown | verdict | ({} if self.proven else {"proven": False})
+        return shown | verdict | ({} if self.optimal else {"optimal": False})
 
     def row(self) -> dict[str, Any]:
         """Flat, with numbers in SI units."""
@@ -140,7 +140,7 @@ def evaluate_design(spec: Spec, design: Mapping[str, Any]) -> Evaluation:
     except InfeasibleError as error:
         return replace(blank, reason=str(error), excess=error.excess)
     except (MismatchError, NoneFoundError) as error:
-        return replace(blank, reason=str(error), excess=1, proven=isinstance(error, MismatchError))
+        return replace(blank, reason=str(error), excess=1, optimal=isinstance(error, MismatchError))
     problems = changed.silicon.build_problems()
     return replace(evaluation, reason="; ".join(problems), excess=sum(problems.values()))
 
@@ -150,7 +150,7 @@ def _of_workload(blank: Evaluation, spec: Spec) -> Evaluation:
     result = task.run(spec)
     found = replace(blank, metrics=result.metrics, parts=result.parts, warnings=result.warnings)
     overloaded = ("load",) * getattr(result, "overloaded", False)
-    return replace(found, plan=getattr(result, "plan", None), proven=task.is_proven(result), overloaded=overloaded)
+    return replace(found, plan=getattr(result, "plan", None), optimal=task.is_proven(result), _overloaded=overloaded)
 
 
 def _of_members(blank: Evaluation, spec: Spec) -> Evaluation:
@@ -182,8 +182,8 @@ def _of_members(blank: Evaluation, spec: Spec) -> Evaluation:
         parts={f"{name}.{key}": value for name, own in found.items() for key, value in own.parts.items()},
         plans={name: own.plan for name, own in found.items() if own.plan},
         warnings=tuple(dict.fromkeys(warnings)),
-        proven=all(own.proven for own in found.values()),
-        overloaded=tuple(f"{name}.{metric}" for name, own in found.items() for metric in own.overloaded),
+        optimal=all(own.optimal for own in found.values()),
+        _overloaded=tuple(f"{name}.{metric}" for name, own in found.items() for metric in own._overloaded),
     )
 
 
@@ -230,7 +230,7 @@ def _unserved(evaluation: Evaluation, question: Question | None) -> dict[str, fl
         if metric in accepted or name in accepted:
             continue
         whose = f"for `{workload}`, " * bool(workload)
-        if metric in evaluation.overloaded:
+        if metric in evaluation._overloaded:
             broken[f"{whose}the system is overloaded: requests arrive at {value:.0%} of its capacity"] = value - 1
         elif name == "rejected_requests" and value and bool(workload) == bool(evaluation.plans):
             broken[f"{whose}requests are too long for the cache: {value:,.0f} are rejected"] = value / (1 + value)

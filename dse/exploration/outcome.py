@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     def of(cls, evaluation: Evaluation) -> "Outcome":
         return cls(
             json.dumps(
-                {key: value for key, value in asdict(evaluation).items() if key[0] != "_"}, separators=(",", ":")
+                {key: value for key, value in asdict(evaluation).items() if key != "_named"}, separators=(",", ":")
             )
         )
 

@@ -110,7 +110,7 @@ class Run:
             stopped_by = search(self._searched, archive, self._seed, start=self._own)
         except _OutOfTimeError:
             stopped_by = "time_limit"
-        is_proven = all(each.proven for each in (self._baseline, *self._finished.values()))
+        is_proven = all(each.optimal for each in (self._baseline, *self._finished.values()))
         if store and (stopped_by == "time_limit" or not is_proven):
             store.keep_unfinished()  # a repeat might do worse
         try:
@@ -179,7 +179,7 @@ class Run:
             baseline=self._baseline,
             exact=len(archive.designs) == self._space.size
             and not errors
-            and all(e.proven for e in archive.designs.values()),
+            and all(e.optimal for e in archive.designs.values()),
             seed=self._seed,
             stopped_by=stopped_by,
             groups=groups_of(archive),

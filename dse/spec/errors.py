@@ -1,5 +1,6 @@
 """The errors that users see."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -65,8 +66,11 @@ class Faults(list[SpecError]):
 
 
 def listed(lines: list[str]) -> str:
-    more = [f"and {len(lines) - MAX_REPORTED} more"] if len(lines) > MAX_REPORTED else []
-    return "\n".join(lines[:MAX_REPORTED] + more)
+    """Some may be the last line of an earlier list."""
+    counts = [re.fullmatch(r"and (\d+) more", line) for line in lines]
+    faults = [line for line, count in zip(lines, counts, strict=True) if not count]
+    left_out = sum(int(count[1]) for count in counts if count) + len(faults[MAX_REPORTED:])
+    return "\n".join(faults[:MAX_REPORTED] + [f"and {left_out} more"] * bool(left_out))
 
 
 def how_to_get(extra: str, package: str) -> str:

@@ -150,6 +150,8 @@ def _problem(error: ErrorDetails) -> str:
             return f"expected a list, not {shown}"
         case "int_parsing" | "int_from_float" | "int_type":
             return f"expected a whole number, not {shown}"
+        case "int_parsing_size":
+            return f"{shown} is out of range; check its exponent"
         case "bool_parsing" | "bool_type":
             return f"expected `true` or `false`, not {shown}"
         case "float_parsing":

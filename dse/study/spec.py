@@ -31,6 +31,7 @@ from dse.study.origins import entries_of, rows_of, sources_of
 from dse.study.sections.alternatives import expanded, knobs_of, paths_set_by
 from dse.study.sections.default_profiles import PROFILES, fixed_profiles, with_defaults, with_settings
 from dse.study.sections.explore import Question
+from dse.study.sections.knob_parts import knobs_written_out
 from dse.study.sections.mapping import MappingOptions
 from dse.study.sections.overrides import default_task, for_task, unvaried, with_workload
 from dse.study.sections.trace_paths import with_whole_knobs, with_whole_paths
@@ -146,6 +147,8 @@ class Spec:
         data = {key: to_python(tree[key]) for key in Sections.model_fields if tree.get(key) is not None}
         for holder, plain in ((tree, data), (tree.get("chip") or {}, data.get("chip", {}))):
             plain |= {key: standing_alone(holder[key]) for key in ("generation", *PROFILES) if holder.get(key)}
+        if self.sections.explore and self.sections.explore.vary:
+            data["explore"]["vary"] |= knobs_written_out(tree, lambda settings: self.changed(settings).to_dict())
         for item, plain in zip(tree.get("workloads") or (), data.get("workloads", ()), strict=True):
             plain |= {"software": standing_alone(item["software"])} if name_of(item.get("software")) else {}
         return data

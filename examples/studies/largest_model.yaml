@@ -1,4 +1,5 @@
 # What is the largest dense model that $5M of H100 time trains in 90 days?
+format: 1
 base: h100_cluster
 workload: {base: llama3_70b, tokens: 1.41e+12}
 plan: {tp: 8, cp: 1, micro_batch: 1, zero: 1, virtual_stages: 1, schedule: 1f1b, stages: even}  # dp and pp are solved

@@ -1,4 +1,5 @@
 # Qwen3 235B-A22B on 1,152 H100s: does a larger scale-up domain let us buy a thinner fabric?
+format: 1
 base: h100_cluster
 devices: 1152                     # whole domains of every size below
 technology: {base: technology, links: {switch_radix: 72}}   # so that one level of switches joins each of them

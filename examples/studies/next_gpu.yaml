@@ -1,4 +1,5 @@
 # An H100's successor at 3 nm: what should fill the same die, at each power limit?
+format: 1
 base: h100_cluster
 devices: 64
 chip: {name: Next GPU, process: 3 nm, clock: 2 GHz}     # area and price follow from the H100's

@@ -1,3 +1,4 @@
+format: 1
 chip:
   name: Kestrel
   execution: waves                # a GPU: kernels run as waves of tiles

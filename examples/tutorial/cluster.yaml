@@ -1,3 +1,4 @@
+format: 1
 chip: chip.yaml
 workload: model.yaml
 devices: 512

@@ -1,3 +1,4 @@
+format: 1
 workload:
   name: Wren 33B
   family: transformer

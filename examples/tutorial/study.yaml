@@ -1,3 +1,4 @@
+format: 1
 base: cluster.yaml
 explore:
   vary:

@@ -263,7 +263,7 @@ def test_runs_that_the_clock_ends_are_unfinished_and_a_resume_keeps_all_they_fou
 
 def test_a_run_with_unproven_designs_is_not_replaced_by_a_plain_one(tmp_path, monkeypatch):
     real = outcome.evaluate_design
-    monkeypatch.setattr(outcome, "evaluate_design", lambda spec, design: replace(real(spec, design), proven=False))
+    monkeypatch.setattr(outcome, "evaluate_design", lambda spec, design: replace(real(spec, design), optimal=False))
     dse.explore(STUDY, set=SMALL, out=tmp_path)
     with pytest.raises(dse.SpecError, match="unfinished run of this study"):
         dse.explore(STUDY, set=SMALL, out=tmp_path)

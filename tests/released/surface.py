@@ -9,17 +9,18 @@ import typer
 import dse
 from dse.calibration.kinds import KINDS
 from dse.cli import app
-from dse.interop import astra, timeloop
 from dse.report.schema.walk import spec_schema
 from dse.spec.catalogue import shipped
 from dse.study.tasks import TASKS
 
 PINNED = Path(__file__).with_name("surface.txt")
 GEMM = {"gpu": "h100_sxm", "op": "gemm", "n": 512, "k": 512}
+SPECS_OWN = ("h100_sxm", "h200", "node", "fabric", "hbm", "l2", "smem", "registers")
 NODE = {"base": "h100_cluster", "devices": 8, "workload": "gpt3_125m"}
 
 
 def commands():
+    yield from (f"command {option.opts[0]}" for option in typer.main.get_command(app).params)
     for name, command in typer.main.get_command(app).commands.items():
         yield f"command {name}"
         for place, parameter in enumerate(command.params):
@@ -34,7 +35,7 @@ def arguments(name, function):
 
 
 def library():
-    for module in (dse, dse.results, astra, timeloop):
+    for module in (dse, dse.results, dse.interop, dse.interop.astra, dse.interop.timeloop):
         for short in module.__all__:
             name, value = f"{module.__name__}.{short}", getattr(module, short)
             yield f"python {name}"
@@ -76,7 +77,8 @@ def json_fields(value, path):
     if isinstance(value, list) and value:
         yield from json_fields(value[0], path)
     elif isinstance(value, dict) and not path.endswith((".spec", ".design", ".mapping", ".plan", ".at_bound")):
-        for key, inner in value.items():
+        for written, inner in value.items():
+            key = ".".join("*" if word in SPECS_OWN else word for word in written.split("."))
             yield f"json {path}.{key}"
             yield from json_fields(inner, f"{path}.{key}") if key != "metrics" or "." not in path else ()
 
@@ -99,6 +101,11 @@ def results():
         "predict": dse.predict(table),
         "calibrate": dse.calibrate(table),
     }
+    held = {"Study": dse.Study(NODE | question), "Interrupted": dse.Interrupted(None)}
+    held |= {"InfeasibleError": dse.InfeasibleError(""), "a training plan": samples["train"].plan}
+    held |= {"a serving plan": samples["serving"].plan, "a mapped layer": samples["map"].layers[0]}
+    for name, value in (held | {"a forward layer": samples["forward"].layers[0]}).items():
+        yield from (f"attribute of {name}: {each}" for each in vars(value) if not each.startswith("_"))
     for name, result in samples.items():
         yield from json_fields(result.to_dict(), name)
         yield from (f"row of {name}: {column}" for column in result.rows()[0])

@@ -40,6 +40,7 @@ def test_the_command_shows_and_exports_a_stored_run_and_changes_nothing(run, cli
     status, out, _ = cli("explore", run, "--export", "report.html")
     assert (status, out.startswith("The front has")) == (0, True)
     assert dse.load_front(run).version in Path("report.html").read_text()
+    assert "one of the inputs" in cli("explore", run, "--export", run / "evaluated.csv")[2]
     assert "is only shown" in cli("explore", run, "--resume")[2]
     assert {path: path.read_bytes() for path in run.rglob("*.*")} == before
 
@@ -59,6 +60,19 @@ def test_a_spoilt_run_is_refused(run, name, text, words):
     (run / name).write_text(text) if text else (run / name).unlink()
     with pytest.raises(dse.SpecError, match=words):
         dse.load_front(run)
+
+
+def test_a_run_needs_neither_its_knobs_files_nor_its_callers_metrics(write):
+    write("chip: {base: h100_sxm, name: Mine, levels: {l2: {size: 25 MiB}}}", "in/mine.yaml")
+    vary = {"chip": ["mine.yaml", "h200"], "chip.levels.hbm.bandwidth": ["2 TB/s", "3 TB/s"]}
+    study = {"chip": "h200", "workload": "bert_base", "explore": {"vary": vary, "minimize": ["time_s", "own"]}}
+    own = {"own": lambda design: design.metrics["price_usd"] / 3}
+    front = dse.explore(write(json.dumps(study), "in/study.json"), out="run", workers=1, metrics=own)
+    before = front.to_dict()
+    shutil.rmtree("in")
+    assert dse.load_front("run").to_dict() == before
+    again = dse.explore("run/resolved_spec.yaml", workers=1, metrics=own)
+    assert {each.id: each.metrics for each in again.evaluated} == {each.id: each.metrics for each in front.evaluated}
 
 
 def test_a_stored_study_and_its_designs_run_again():

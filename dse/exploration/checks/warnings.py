@@ -38,7 +38,7 @@ def study_warnings(
     for path in spec.varied_paths:
         if re.fullmatch(r"workloads\..+\.weight", fold(path)):
             yield f"the study varies `{path}`, so a mean over the workloads means something else in each design"
-    if unproven := [each for each in evaluated if not each.proven and not each.outside]:
+    if unproven := [each for each in evaluated if not each.optimal and not each.outside]:
         yield (
             f"the front is not exact: a better mapping may exist for {len(unproven):,} of the designs, "
             f"such as {_named(unproven[0])}"

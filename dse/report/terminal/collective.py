@@ -2,11 +2,11 @@
 
 from dse.network.terms import TERMS
 from dse.report.terminal.text import as_bytes, as_seconds, metrics_table, print_blocks, shares_table, table
-from dse.study.collective.task import CollectiveResult, Sweep
+from dse.study.collective.task import CollectiveResult, CollectiveSweep
 
 
-def print_collective(result: CollectiveResult | Sweep) -> None:
-    if isinstance(result, Sweep):
+def print_collective(result: CollectiveResult | CollectiveSweep) -> None:
+    if isinstance(result, CollectiveSweep):
         return _print_sweep(result)
     algorithm, protocol, order, chunks = result.algorithm, result.protocol, result.phase_order, result.chunks
     how = f"{algorithm}{f' with {protocol}' if protocol else ''}, {order}, in {chunks:,} chunk{'s' * (chunks > 1)}"
@@ -29,7 +29,7 @@ def print_collective(result: CollectiveResult | Sweep) -> None:
     )
 
 
-def _print_sweep(sweep: Sweep) -> None:
+def _print_sweep(sweep: CollectiveSweep) -> None:
     """In nccl-tests' units."""
     rows = [
         (

@@ -44,7 +44,7 @@ class CollectiveResult(Result):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Sweep(Result):
+class CollectiveSweep(Result):
     """`columns` holds an array of each figure, with an item for each size."""
 
     kind: Kind
@@ -78,7 +78,7 @@ def network_of(spec: Spec) -> Network:
 
 def run_collective(
     spec: Spec, name: str, size: float | Floats, ranks: int | None, stride: int
-) -> CollectiveResult | Sweep:
+) -> CollectiveResult | CollectiveSweep:
     if not spec.tiers:
         raise spec.tree.error(["network"], "missing; a collective needs a network, as in `h100_cluster`")
     if (kind := next((kind for kind in KINDS if fold(kind) == fold(name)), None)) is None:
@@ -107,7 +107,7 @@ def run_collective(
     if np.ndim(size) == 0:
         return _explained(kind, ranks, {key: float(each[0]) for key, each in columns.items()}, timing, peers, warnings)
     bus = columns["bus_bandwidth_bytes_per_s"]
-    return Sweep(
+    return CollectiveSweep(
         metrics={
             "mean_bus_bandwidth_bytes_per_s": float(bus.mean()),
             "peak_bus_bandwidth_bytes_per_s": float(bus.max()),

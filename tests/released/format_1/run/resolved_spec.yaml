@@ -1,4 +1,4 @@
-# Explored by dse 0.1.0+8d0d0bbf607b with --seed 0.
+# Explored by dse 0.1.0+8ff0b3856c43 with --seed 0.
 format: 1
 chip:
   name: H100 SXM
