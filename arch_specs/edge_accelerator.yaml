@@ -2,6 +2,7 @@
 format: 1
 chip: eyeriss
 workload: {base: resnet50, precision: int16}
+task: map                         # each layer alone; `infer` fuses layers and keeps tensors on chip
 mapping: {objective: edp}         # every layer of every design gets its proven best mapping
 
 explore:

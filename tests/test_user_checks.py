@@ -205,3 +205,26 @@ def test_a_study_of_chips_and_weights(cli, write, tmp_path):
 def test_faults_beyond_those_shown_are_counted_once():
     with pytest.raises(dse.SpecError, match=r"\nand 21 more$"):
         dse.load({"chip": "no_such_chip"} | {f"key{number}": 1 for number in range(30)})
+
+
+@pytest.mark.parametrize(
+    ("software", "warns"),
+    [
+        *((name, True) for name in ("vllm", "sglang", "general_serving")),
+        *((name, False) for name in ("general", "megatron", "ideal")),
+        ({"base": "vllm", "training": {"step_overhead": "1 ms"}}, False),
+        ({"base": "general", "serving": {"kernel_gap": "9 us"}}, False),
+    ],
+)
+def test_training_warns_of_a_serving_engines_profile(software, warns):
+    result = dse.train(CLUSTER | {"software": software})
+    assert any("serving engine's profile" in warning for warning in result.warnings) == warns
+
+
+@pytest.mark.parametrize(
+    ("keys", "warns"),
+    [({}, True), ({"positions": "rotary"}, False), ({"positions": "rotary", "max_positions": 64}, True)],
+)
+def test_only_rotary_positions_have_no_limit_unless_given(keys, warns):
+    spec = {"chip": "h100_sxm", "workload": {"base": "gpt3_125m", "seq_len": 64} | keys, "plan": {"concurrency": 1}}
+    assert any("has 64 positions" in warning for warning in dse.infer(spec).warnings) == warns

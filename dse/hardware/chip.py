@@ -174,7 +174,10 @@ class Chip(SpecModel):
     server: NodeLinks | None = Field(None, description="for tables of training runs, which name no network")
     link_bandwidth: BytesPerSecond | None = Field(None, description="of its ports to other chips, one way; takes area")
     area: Area | None = Field(None, description="of all its dies; estimated unless given")
-    static_power: Watts | None = Field(None, description="what it draws when idle; estimated unless given")
+    static_power: Watts | None = Field(
+        None,
+        description="leakage and the running clock tree, not a data sheet's idle power; estimated unless given",
+    )
     power: Watts | None = Field(None, description="a limit, DRAM included: a chip that would draw more slows down")
     volume: Count | None = Field(None, description="chips made to one's own design, which share its cost")
     price: Dollars | None = Field(None, description="of one chip; estimated unless given")

@@ -20,7 +20,7 @@ from dse.hardware.silicon import Silicon
 from dse.hardware.software import Software
 from dse.inference.fusion import Kernel, kernels_of
 from dse.inference.layer_runs import steps_of, with_bias_passes, with_casts
-from dse.inference.lifetimes import PlacedLayer, live_tensors, tensors_of
+from dse.inference.lifetimes import PlacedLayer, peak_words
 from dse.inference.residency import ResidentLayer, resident_costs
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
@@ -66,8 +66,7 @@ class Program:
 
     def memory_bytes(self, machine: Machine) -> dict[str, float]:
         """The weights, and the most activations that are alive at once."""
-        tensors = tensors_of(self.layers)
-        words = max(sum(tensors[name].words for name in live) for live in live_tensors(tensors, len(self.layers)))
+        words = peak_words(self.layers)
         weight_bytes = FP32_BYTES if self.autocast else machine.bytes_of("weights")
         return {"weights": self.parameters * weight_bytes, "activations": words * machine.vector_word_bytes}
 

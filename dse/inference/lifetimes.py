@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dse.workload.einsum import Einsum
 from dse.workload.graph import Op
+from dse.workload.vector import VectorOp
 
 
 class PlacedLayer(NamedTuple):
@@ -59,6 +60,30 @@ def live_tensors(tensors: dict[str, Tensor], layers: int) -> list[list[str]]:
         for index in range(max(tensor.first, 0), tensor.last + 1):
             live[index].append(name)
     return live
+
+
+def peak_words(layers: Sequence[PlacedLayer]) -> int:
+    """The most that is alive at once. Where shapes do not chain, an operand is as large as its reader needs it."""
+    tensors = tensors_of(layers)
+    needs = map(_least_operand_words, layers)
+    return max(
+        sum(max(tensors[name].words, needed.get(name, 0)) for name in live)
+        for needed, live in zip(needs, live_tensors(tensors, len(layers)), strict=True)
+    )
+
+
+def _least_operand_words(layer: PlacedLayer) -> dict[str, int]:
+    op = layer.op
+    if isinstance(op, Einsum):
+        least: dict[str, int] = {}
+        for name, words in zip(
+            layer.operands, (op.unpadded_words("inputs"), op.unpadded_words("weights")), strict=False
+        ):
+            least[name] = max(least.get(name, 0), words)
+        return least
+    if isinstance(op, VectorOp) and len(layer.reads) == 1 and op.kind not in ("embedding", "move"):  # those repeat rows
+        return {layer.reads[0]: min(op.reads, op.elements, op.writes)}
+    return {}
 
 
 def _input_words(layer: PlacedLayer, position: int) -> int:

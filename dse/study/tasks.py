@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
+from dse.spec.paths import same_path
+from dse.spec.tree import Default
 from dse.study.infer import forward, serving_result
 from dse.study.infer.task import infer_workload, inference_kind
 from dse.study.map.task import map_workload
@@ -48,6 +50,24 @@ def kind_of(spec: Spec) -> Kind:
     if spec.task == "infer":
         return inference_kind(spec)
     return "train" if spec.task == "train" else "map"
+
+
+MAPPED_BY_DEFAULT = (
+    "no `task` is given, so each layer is mapped alone and every tensor between layers goes through DRAM; "
+    "say `task: infer` to run the network as a whole, or `task: map` to keep this"
+)
+
+
+def is_mapped_by_default(spec: Spec) -> bool:
+    """Whether a network of several layers has the task `map` though nobody asked for it."""
+    if any(same_path(path, "task") for path in spec.varied_paths):
+        return False
+    if spec.members:
+        return any(map(is_mapped_by_default, spec.members.values()))
+    is_given = spec.tree.get("task") is not None and not isinstance(spec.tree.places["task"], Default)
+    if is_given or spec.task != "map" or spec.sections.workload is None:
+        return False
+    return sum(block.repeat * len(block.layers) for block in spec.workload.graph.blocks) > 1
 
 
 def reported_metrics(spec: Spec) -> tuple[str, ...]:

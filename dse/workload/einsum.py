@@ -57,6 +57,15 @@ class Einsum:
                 words *= min(axis_width(axis, sizes), prod(sizes[dim] for dim, _ in axis))
         return words
 
+    def unpadded_words(self, role: Role) -> int:
+        """As `words`, without the halo of a window, all of which may be padding."""
+        sliding = self.dims_of("outputs")
+        extents = {dim: size if dim in sliding else 1 for dim, size in self.sizes.items()}
+        return prod(
+            min(axis_width(axis, extents if len(axis) > 1 else self.sizes), prod(self.sizes[dim] for dim, _ in axis))
+            for axis in self.projection(role)
+        )
+
     def as_matrices(self) -> tuple[int, int, int, int]:
         """(batch, m, n, k), were this a batch of products of m x k inputs and k x n weights."""
         (weights, inputs, outputs), sizes = map(self.dims_of, ROLES), self.sizes

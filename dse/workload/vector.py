@@ -77,3 +77,8 @@ class Chain(VectorOp):
 def elementwise(kind: str, elements: int, row: int = 0) -> VectorOp:
     """An operation with `elements` results. `add`, `mul` and `silu_mul` read two words for each."""
     return VectorOp(kind, elements, elements * (2 if kind in ("add", "mul", "silu_mul") else 1), elements, row)
+
+
+def pooling(reads: int, writes: int, window: int) -> VectorOp:
+    """Each result takes one step for each of the `window` words that it covers."""
+    return VectorOp("pool", writes * window, reads, writes)

@@ -1,6 +1,7 @@
 # One edge chip must run ResNet-50, BERT and MobileNetV2. Which array and buffer suit all three?
 format: 1
 chip: eyeriss
+task: map                         # each layer alone; `infer` fuses layers and keeps tensors on chip
 mapping: {objective: edp}         # every layer of every design gets its proven best mapping
 workloads:                        # a bare metric is their geometric mean; `bert.time_s` is one's own
   - {name: resnet, base: resnet50, precision: int16}

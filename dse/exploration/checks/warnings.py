@@ -10,7 +10,7 @@ from dse.spec.paths import is_within, same_path
 from dse.spec.tree import Tree, fold, name_of
 from dse.study.sections.explore import Question
 from dse.study.spec import Spec
-from dse.study.tasks import HARDWARE_METRICS, kind_of
+from dse.study.tasks import HARDWARE_METRICS, MAPPED_BY_DEFAULT, is_mapped_by_default, kind_of
 
 # What differs between designs that warn of the same thing: a figure with its unit, or a list of layers.
 _PARTICULARS = re.compile(
@@ -32,6 +32,8 @@ _MEANINGS = {
 def study_warnings(
     spec: Spec, question: Question, evaluated: Sequence[Evaluation], points: Sequence[Evaluation]
 ) -> Iterator[str]:
+    if is_mapped_by_default(spec):
+        yield MAPPED_BY_DEFAULT
     yield from _gathered(evaluated, points)
     if any(fold(path).startswith("workload") and fold(path).endswith(".globalbatch") for path in spec.varied_paths):
         yield "the study varies the batch, whose effect on convergence is not modelled"

@@ -24,7 +24,7 @@ from dse.study.comparison.systems import (
 from dse.study.comparison.task import ComparedTask, SystemOutcome
 from dse.study.comparison.training import TRAINING
 from dse.study.spec import Spec
-from dse.study.tasks import Kind, kind_of
+from dse.study.tasks import MAPPED_BY_DEFAULT, Kind, is_mapped_by_default, kind_of
 
 _TASKS: dict[Kind, ComparedTask[Any]] = {
     "train": TRAINING,
@@ -81,6 +81,7 @@ def _compared(sides: Sequence[Side]) -> Comparison:
         parts={f"{prefix}.gap_s": each.gap_parts_s for prefix, each in named.items() if each.gap_parts_s},
         warnings=(
             *(f"not a fair comparison, as {difference}" for difference in unequal),
+            *[MAPPED_BY_DEFAULT] * all(map(is_mapped_by_default, specs.values())),
             *_warnings(specs, own, same),
             *unsplit,
         ),

@@ -1,8 +1,11 @@
 """What a training spec says that has no effect, and what its best plan does that may surprise."""
 
 from collections.abc import Iterator
+from functools import cache
 
-from dse.spec.model import SpecModel
+from dse.hardware.software import Software
+from dse.spec.loader import load_part
+from dse.spec.model import SpecModel, validate
 from dse.spec.paths import place_at
 from dse.study.spec import Spec
 from dse.study.validated import beyond_measured
@@ -15,6 +18,11 @@ def plan_warnings(spec: Spec, plan: Plan) -> Iterator[str]:
         yield f"`mapping.{key}` has no effect on training"
     if _is_set(spec, "workload.batch"):
         yield "`workload.batch` has no effect on training; the samples in a step are `workload.global_batch`"
+    if _only_serves(sections.software):
+        yield (
+            f"`software: {sections.software.name}` is a serving engine's profile, with no constants of its own for "
+            "training; use a training stack's, such as `megatron` or `fsdp`"
+        )
     for option in sections.software.use:
         for path in _paths(sections.software.option(option), "software"):
             if _is_set(spec, path):
@@ -31,6 +39,22 @@ def plan_warnings(spec: Spec, plan: Plan) -> Iterator[str]:
         yield "the fastest plan leaves half of the devices or more idle; a larger `global_batch` would use them"
     yield from beyond_measured("devices in a training run", plan.devices)
     yield from beyond_measured("tokens in a training sample", spec.workload.graph.tokens_per_sample or 0)
+
+
+def _only_serves(software: Software) -> bool:
+    """It has an engine, and says nothing of training beyond what `general` does."""
+    if "serving" not in software.model_fields_set:
+        return False
+    if software.model_fields_set.isdisjoint(("training", "overlap")):
+        return True
+    general = _general()
+    trains_alike = (software.training, software.overlap) == (general.training, general.overlap)
+    return trains_alike and software.serving != general.serving and software.name != general.name
+
+
+@cache
+def _general() -> Software:
+    return validate(Software, load_part("software", "general"))
 
 
 def _is_set(spec: Spec, path: str) -> bool:

@@ -1,6 +1,6 @@
 """A user's own list of layers and blocks, run one after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated, Any, Self
@@ -12,7 +12,7 @@ from dse.spec.model import FieldError, check_unique, tagged
 from dse.spec.tree import fold
 from dse.workload.einsum import Einsum
 from dse.workload.families.base import MAX_BLOCKS, Size, Workload
-from dse.workload.families.layers import LAYERS, Entry, LayerSpec, Vector
+from dse.workload.families.layers import LAYERS, Activation, Entry, LayerSpec, Vector
 from dse.workload.graph import BLOCK_INPUT, Block, Graph, Layer
 from dse.workload.notation import why_untrainable, with_usual_letters
 
@@ -68,19 +68,18 @@ class Custom(Workload):
 
     def build(self) -> Graph:
         blocks: list[Block] = []
-        words = 0
+        last = Activation(0)
         for index, (name, entry) in enumerate(zip(_names(self.layers), self.layers, strict=True)):
-            specs = _specs(entry)
+            specs, words = _specs(entry), last.words
             if not words and isinstance(specs[0], Vector) and specs[0].elements is None:
                 raise FieldError("layers", 0, "elements", problem="missing; no layer comes before this one to size it")
             if isinstance(entry, LayerSpec) and {fold(source) for source in entry.reads} - {BLOCK_INPUT}:
                 raise FieldError("layers", index, "reads", problem="only layers in one `op: block` name each other")
-            layers = tuple(_layers(_names(specs) if isinstance(entry, BlockSpec) else [name], specs, words))
+            layers, last = _layers(_names(specs) if isinstance(entry, BlockSpec) else [name], specs, last)
             if not words or isinstance(entry, LayerSpec):  # lone layers need not fit together
                 first = layers[0].op
                 words = first.words("inputs") if isinstance(first, Einsum) else first.reads
             blocks.append(Block(name, layers, words, entry.repeat))
-            words = layers[-1].output_words
         return Graph(tuple(blocks), self.tokens_per_sample)
 
     @property
@@ -97,17 +96,21 @@ def _specs(entry: Entry) -> tuple[LayerSpec, ...]:
     return entry.layers if isinstance(entry, BlockSpec) else (entry,)
 
 
-def _layers(names: list[str], specs: Sequence[LayerSpec], input_words: int) -> Iterator[Layer]:
+def _layers(names: list[str], specs: Sequence[LayerSpec], given: Activation) -> tuple[tuple[Layer, ...], Activation]:
+    """A block's layers, and its output."""
     spelt = {fold(name): name for name in names} | {BLOCK_INPUT: BLOCK_INPUT}
-    words, previous = {BLOCK_INPUT: input_words}, BLOCK_INPUT
+    layers: list[Layer] = []
+    outputs, previous = {BLOCK_INPUT: given}, BLOCK_INPUT
     for name, spec in zip(names, specs, strict=True):
         reads = tuple(spelt[fold(source)] for source in spec.reads) or (previous,)
-        op = spec.operation(words[reads[0]] or words[previous])
+        first = outputs[reads[0]] if outputs[reads[0]].words else outputs[previous]
+        op = spec.operation(first)
         weights = op.words("weights") if isinstance(op, Einsum) and len(reads) == 1 else 0
         parameters = weights if spec.parameters is None else spec.parameters
         layer = Layer(name, op, reads, parameters, spec.tied, spec.attention_core, spec.causal)
-        words[name], previous = layer.output_words, name
-        yield layer
+        outputs[name], previous = Activation(layer.output_words, spec.output_sides(first)), name
+        layers.append(layer)
+    return tuple(layers), outputs[previous]
 
 
 @lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from dse.spec.fields import Whole
 from dse.workload.einsum import convolution, linear
 from dse.workload.families.base import Size, Workload
 from dse.workload.graph import Block, BlockBuilder, Graph
-from dse.workload.vector import VectorOp
+from dse.workload.vector import pooling
 
 
 class ImageWorkload(Workload):
@@ -75,7 +75,7 @@ class ImageBlock(BlockBuilder):
         of = of or self.output
         self.channels, self.side = of.channels, -(-of.side // stride)
         reads, writes = of.channels * of.side**2, self.channels * self.side**2
-        self.add(name, VectorOp("pool", writes * size**2, reads, writes), of.source)
+        self.add(name, pooling(reads, writes, size**2), of.source)
         return self.output
 
     def classify(self, classes: int) -> None:

@@ -1,7 +1,8 @@
 """The layers that a user can list, each sized for one sample."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, Self
+from math import prod
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
@@ -13,10 +14,19 @@ from dse.workload.einsum import ROLES, SPARE_BATCH, Axis, Einsum, Role, convolut
 from dse.workload.families.base import Depth, Size
 from dse.workload.graph import Op
 from dse.workload.notation import DIMENSION, parse_axis
-from dse.workload.vector import VECTOR_KINDS, VectorOp, elementwise
+from dse.workload.vector import VECTOR_KINDS, VectorOp, elementwise, pooling
 
 MAX_DIMS = 16
 _BothAxes = shorthand(lambda side: (side, side))
+_Filter = Annotated[tuple[Size, Size], _BothAxes, Field(description="its side, or its rows and columns")]
+_Stride = Annotated[tuple[Size, Size], _BothAxes, Field(description="for both axes, or for rows and columns")]
+
+
+class Activation(NamedTuple):
+    """What one layer hands to the next."""
+
+    words: int
+    sides: tuple[int, int] = (0, 0)  # the rows and columns of a feature map; 0 where they are not known
 
 
 class Entry(SpecModel):
@@ -35,7 +45,10 @@ class LayerSpec(Entry):
     causal: bool = Field(False, description="of an attention core: no query sees a later key")
 
     @abstractmethod
-    def operation(self, previous_words: int) -> Op: ...
+    def operation(self, previous: Activation) -> Op: ...
+
+    def output_sides(self, previous: Activation) -> tuple[int, int]:
+        return 0, 0
 
 
 class _ProductSpec(LayerSpec):
@@ -48,7 +61,7 @@ class _ProductSpec(LayerSpec):
     @abstractmethod
     def _einsum(self) -> Einsum: ...
 
-    def operation(self, previous_words: int) -> Op:
+    def operation(self, previous: Activation) -> Op:
         """N counts samples only if it is an axis of every activation, which the N of an M x N x K is not."""
         op, (samples,) = self._einsum(), plain("N")
         activations: tuple[Role, ...] = ROLES if len(self.reads) > 1 else ("inputs", "outputs")
@@ -62,13 +75,9 @@ class Conv(_ProductSpec):
     c_out: Size = Field(description="output channels")
     height: Size = Field(description="of the input")
     width: Size | None = Field(None, description="height unless given")
-    filter: Annotated[tuple[Size, Size], _BothAxes] = Field((1, 1), description="its side, or its rows and columns")
-    stride: Annotated[tuple[Size, Size], _BothAxes] = Field(
-        (1, 1), description="for both axes, or for rows and columns"
-    )
-    dilation: Annotated[tuple[Size, Size], _BothAxes] = Field(
-        (1, 1), description="for both axes, or for rows and columns"
-    )
+    filter: _Filter = (1, 1)
+    stride: _Stride = (1, 1)
+    dilation: _Stride = (1, 1)
     groups: Size = Field(1, description="among which the channels are divided")
     pad: Annotated[tuple[Whole, Whole], _BothAxes] | None = Field(
         None, description="on each side; unless given, the output is ceil(input / stride)"
@@ -81,6 +90,9 @@ class Conv(_ProductSpec):
         if min(self._output_side(0), self._output_side(1)) < 1:
             raise FieldMismatchError("filter", problem="larger than the padded input; shrink it or add `pad`")
         return self
+
+    def output_sides(self, previous: Activation) -> tuple[int, int]:
+        return self._output_side(0), self._output_side(1)
 
     def _output_side(self, axis: int) -> int:
         side = (self.height, self.width or self.height)[axis]
@@ -158,11 +170,36 @@ class Vector(LayerSpec):
     words_out: _Words | None = Field(None, description="one for each element unless given")
     row: _Words | None = Field(None, description="the elements that one softmax or norm spans")
 
-    def operation(self, previous_words: int) -> Op:
-        usual = elementwise(self.op, self.elements or previous_words)
+    def operation(self, previous: Activation) -> Op:
+        usual = elementwise(self.op, self.elements or previous.words)
         reads, writes = self.words_in or usual.reads, self.words_out or usual.writes
         return VectorOp(self.op, usual.elements, reads, writes, self.row or 0)
 
+    def output_sides(self, previous: Activation) -> tuple[int, int]:
+        is_resized = {self.elements, self.words_out} - {None, previous.words}
+        return (0, 0) if is_resized else previous.sides
+
+
+class Pool(Vector):
+    """As a convolution's, its output is ceil(input / stride) on each axis."""
+
+    filter: _Filter = (1, 1)
+    stride: _Stride = (1, 1)
+
+    def operation(self, previous: Activation) -> Op:
+        if self.filter == self.stride == (1, 1):
+            return super().operation(previous)
+        words = self.elements or previous.words
+        if positions := prod(self.output_sides(previous)):
+            writes = words // prod(previous.sides) * positions
+        else:
+            writes = -(-words // prod(self.stride))
+        return pooling(self.words_in or words, self.words_out or writes, prod(self.filter))
+
+    def output_sides(self, previous: Activation) -> tuple[int, int]:
+        rows, columns = super().output_sides(previous)
+        return -(-rows // self.stride[0]), -(-columns // self.stride[1])
+
 
 LAYERS: dict[str, type[Entry]] = {"conv": Conv, "gemm": Gemm, "einsum": Product}
-LAYERS |= {kind: Vector for kind in VECTOR_KINDS if kind != "adam"}
+LAYERS |= {kind: Vector for kind in VECTOR_KINDS if kind != "adam"} | {"pool": Pool}

@@ -22,7 +22,8 @@ class Transformer(MixtureOfExperts, LatentAttention):
     seq_len: Size = Field(description="tokens in one sample")
     positions: Annotated[Literal["learned", "rotary"], AnyCase] = Field("learned", description="how they are encoded")
     max_positions: Size | None = Field(
-        None, description="its longest context, and the rows of learned positions; seq_len unless given"
+        None,
+        description="its longest context, at least seq_len; unless given, seq_len if learned, and no limit if rotary",
     )
     token_types: Annotated[Whole, Field(le=2**31)] = Field(
         0, description="rows of a table of segment embeddings, as in BERT"
