@@ -22,7 +22,7 @@ from dse.exploration.results.front import Front
 from dse.exploration.run import Run
 from dse.exploration.workers.dispatch import evaluator
 from dse.mapper.budget import Budget
-from dse.report.exports import export_evaluations, export_result
+from dse.report.exports import export_evaluations, export_result, names_export
 from dse.report.files import write_data, write_text
 from dse.report.profiles import fit_and_write
 from dse.report.run_folder import RunFolder, write_run
@@ -185,6 +185,8 @@ def explore(
         run = Run(loaded, seed, metrics or {}, progress)
         if out is None and resume:
             raise SpecError("`resume` continues the study in a folder; name that with `out`")
+        if out is not None and names_export(Path(out)):
+            raise SpecError(f"`out` names the run's folder; to write the front as `{out}`, pass it to `dse.export`")
         folder = None if out is None else RunFolder(Path(out), run.identity(), resume, force)
         with ExitStack() as stack:
             with evaluator(loaded, run.budget, workers, client, scheduler) as evaluate_all:

@@ -40,7 +40,7 @@ def explore(
     try:
         from dse.exploration.results.front import Front
         from dse.exploration.run import Run
-        from dse.report.exports import check_export
+        from dse.report.exports import check_export, names_export
         from dse.report.files import check_not_input
         from dse.report.run_folder import EXPORTS, SPEC, default_folder
         from dse.report.stored_run import is_run_folder
@@ -50,6 +50,8 @@ def explore(
         for path in exports or ():
             check_export(Front, path)
             check_not_input(path, [Path(name) for name in (spec, workload) if name])
+        if out and names_export(out):
+            raise dse.SpecError(f"--out: it names the run's folder; to write the front as `{out}`, use --export")
         is_run = bool(workload or out or seed or workers or resume or force or scheduler or assignments)
         if is_run_folder(Path(spec)) and not (is_run and find_shipped(spec)):
             if is_run:
@@ -60,6 +62,8 @@ def explore(
             return
         loaded = dse.load(spec, workload=workload, set=changes(assignments))
         folder = out or Path("runs", "-".join(Path(name).stem for name in (spec, workload) if name))
+        if names_export(folder):  # after a spec such as `study.json.gz`
+            folder = folder.with_suffix("")
         if out is None and (resume or not force):
             folder, why = default_folder(folder, Run(loaded._spec, seed, {}, None).identity(), resume)
             warn([f"{why}, so this run goes to {folder}"] if why else [])

@@ -101,6 +101,18 @@ def is_rate(value: object) -> bool:
     return False
 
 
+def counts_among_rates(chip: Tree) -> list[str]:
+    """The precisions that may have lost their unit: bare, where the same file gives at least as many rates.
+
+    A derived chip, once written out, has the opposite: its base's counts, and a rate or two of its own.
+    """
+    compute = chip["compute"]
+    written = {name: place.source for name in compute if not isinstance(place := compute.places[name], Carried)}
+    rated = [source for name, source in written.items() if is_rate(compute[name])]
+    bare = {name: source for name, source in written.items() if compute[name] and not is_rate(compute[name])}
+    return [name for name, source in bare.items() if rated.count(source) >= [*bare.values()].count(source)]
+
+
 def _rates(chip: Tree) -> list[_Rate]:
     rates = [_Rate(("vector",), chip["vector"])] if is_rate(chip.get("vector")) else []
     compute = chip.get("compute")

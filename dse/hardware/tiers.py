@@ -20,7 +20,7 @@ SCALE_UP_LATENCY_S, SCALE_OUT_LATENCY_S = 0.5e-6, 2e-6  # the shipped link profi
 Devices = Annotated[Count, Field(le=MAX_DEVICES)]
 Topology = Literal["switch", "fat_tree", "ring", "fully_connected", "mesh", "torus", "rail_optimised", "dragonfly"]
 
-_EitherSpelling = BeforeValidator(lambda word: "rail_optimised" if fold(word) == fold("rail_optimized") else word)
+_EitherSpelling = BeforeValidator(lambda word: "rail_optimised" if fold(word) == fold("rail_optimised") else word)
 _RouterCount = Annotated[Count, Field(le=256)] | None
 _GRIDS = ("mesh", "torus")
 _TREES = ("fat_tree", "rail_optimised")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from os.path import isdir
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from dse.study.result import Result
 from dse.study.train.task import TrainResult
 
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")
+_FRONT_SUFFIXES = (".html", *PLOT_SUFFIXES)
+_ANY_SUFFIXES = (".parquet", ".csv", ".json")
 
 
 def to_json(result: Result) -> str:
@@ -96,10 +99,15 @@ def check_export(kind: type[Result], path: Path) -> None:
     check_writable(path.parent, path)
 
 
+def names_export(path: Path) -> bool:
+    """Whether what is given as a run's folder was meant as a file for its front."""
+    return path.suffix.lower() in (*_FRONT_SUFFIXES, *_ANY_SUFFIXES) and not isdir(path)
+
+
 def _suffix(kind: type[Result], path: Path) -> str:
-    own: dict[type[Result], Sequence[str]] = {Front: [".html", *PLOT_SUFFIXES], MapResult: [".yaml", ".yml"]}
+    own: dict[type[Result], Sequence[str]] = {Front: _FRONT_SUFFIXES, MapResult: [".yaml", ".yml"]}
     own |= {Prediction: PLOT_SUFFIXES, Calibration: PLOT_SUFFIXES, TrainResult: [".sh", ".trace.json"]}
-    suffixes = [*own.get(kind, []), ".parquet", ".csv", ".json"]
+    suffixes = [*own.get(kind, []), *_ANY_SUFFIXES]
     both = "".join(path.suffixes[-2:]).lower()
     suffix = both if both in suffixes else path.suffix.lower()
     if suffix not in suffixes:

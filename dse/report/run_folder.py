@@ -15,10 +15,11 @@ from dse.report.design_specs import DesignSpecs
 from dse.report.exports import export_result, to_csv
 from dse.report.files import check_writable, reporting, write_text
 from dse.spec.errors import DseError, InfeasibleError, SpecError
+from dse.spec.loader import RESOLVED_SPEC
 from dse.spec.writer import dump_yaml
 
 STORE = "evaluations.sqlite"
-SPEC = "resolved_spec.yaml"
+SPEC = RESOLVED_SPEC
 _LOCK, _DRAFTS = ".lock", ".drafts"
 EXPORTS = ("pareto.json", "pareto.csv", "evaluated.csv", "report.html", SPEC)
 _DESIGN_FILE = re.compile(r"d[0-9a-f]{12}\.yaml")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from os import PathLike, fspath, sep
+from os.path import exists
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ ITEM_KEYS = ("task", "weight", "plan", "requests", "mapping", "software")
 _ITEM_PARTS = ("mapping", "software")
 _RIVALS = {"workload": "workloads", "workloads": "workload"}  # each replaces the other
 MODEL_CONFIG = "config.json"  # a folder that holds one stands for it
+RESOLVED_SPEC = "resolved_spec.yaml"  # in a run's folder
 REPORT_KEYS = ("origins", "metrics", "sources")  # what `dse show --json` adds to a spec
 # A shipped file is of the first kind whose key it has.
 _KINDS = {
@@ -112,16 +114,16 @@ def apply_settings(tree: Tree, settings: Iterable[Setting], read: Reader = read_
     return editor.tree
 
 
-def _load_file(reference: str, place: Place, part: str, chain: _Chain) -> Tree:
+def _load_file(reference: str, place: Place, part: str, chain: _Chain, field: str = "") -> Tree:
     """The resolved spec in a file. A file named as a `part` may hold just that part's keys."""
     local = place.folder / Path(reference).expanduser() if reference.startswith("~/") else place.folder / reference
-    field = part or ("base" if chain.files else "")
+    field = field or part or ("base" if chain.files else "")
     if not reference.strip():
         raise place.error(field, "the name is empty; give a path, or a name from `dse list`")
     try:
         is_file, is_folder = local.is_file(), local.is_dir()
         if is_folder and (local / MODEL_CONFIG).is_file():
-            return _load_file(str(Path(reference) / MODEL_CONFIG), place, part, chain)
+            return _load_file(str(Path(reference) / MODEL_CONFIG), place, part, chain, field)
     except (OSError, ValueError):
         is_file = is_folder = False
     if is_file:
@@ -134,6 +136,9 @@ def _load_file(reference: str, place: Place, part: str, chain: _Chain) -> Tree:
         return _resolve_document(chain.read(local, label), part, deeper)
     if path := find_shipped(reference):
         return _shipped_file(path, part)
+    if is_folder and exists(local / RESOLVED_SPEC):
+        mend = f"name its spec, `{Path(reference, RESOLVED_SPEC)}`, or read its front with `dse.load_front`"
+        raise place.error(field, f"`{reference}` is a run's folder; {mend}")
     if is_folder:
         raise place.error(field, f"`{reference}` is a folder with no {MODEL_CONFIG}; name a YAML or ONNX file in it")
     if "\\" in reference and sep == "/":
@@ -192,17 +197,18 @@ def _resolve_spec(tree: Tree, chain: _Chain) -> Tree:
     return _resolve_parts("", tree, base, chain)
 
 
-def _resolve_part(key: str, value: Any, place: Place, chain: _Chain) -> Any:
+def _resolve_part(key: str, value: Any, place: Place, chain: _Chain, field: str = "") -> Any:
+    """Errors blame the `field`, where that is not the `key`."""
     if isinstance(value, str):
-        spec = _load_file(value, place, key, chain)
+        spec = _load_file(value, place, key, chain, field)
         if key not in spec:
-            raise place.error(key, f"`{value}` describes no {key}; `dse list` shows what ships")
+            raise place.error(field or key, f"`{value}` describes no {key}; `dse list` shows what ships")
         return spec[key]
     if not isinstance(value, Tree):
         return value  # validation says what is wrong with it
     if "base" not in value and key not in PARTS:
         return value  # which may be resolved already, and must keep its lineage
-    base = _resolve_part(key, _reference(value), value.places["base"], chain) if "base" in value else None
+    base = _resolve_part(key, _reference(value), value.places["base"], chain, field) if "base" in value else None
     return _resolve_parts(key, value, base if isinstance(base, Tree) else None, chain)
 
 
@@ -268,19 +274,19 @@ def _with_item_parts(item: Tree, chain: _Chain) -> Tree:
 def _resolve_item(item: Any, place: Place, chain: _Chain) -> Any:
     """One of `workloads`. Its source is the item itself, its `base`, its `workload`, or else its `name`."""
     if not isinstance(item, Tree):
-        return _resolve_part("workload", item, place, chain)
+        return _resolve_part("workload", item, place, chain, "workloads")
     own = _with_item_parts(item, chain)
     if "base" in own and "workload" in own:
         raise own.error(["workload"], "`base` names the workload too; keep one")
     if "base" in own:
-        return _resolve_part("workload", own, place, chain)
+        return _resolve_part("workload", own, place, chain, "workloads")
     if "workload" in own:
         source = _resolve_part("workload", own.pop("workload"), own.places["workload"], chain)
         if not isinstance(source, Tree):
             raise item.error(["workload"], "expected a shipped name, a path or a map")
         return merge(source, own)
     if not own.keys() & {"family", "layers", "file"} and name_of(own):
-        return merge(_resolve_part("workload", name_of(own), own.places["name"], chain), own)
+        return merge(_resolve_part("workload", name_of(own), own.places["name"], chain, "workloads"), own)
     return own
 
 

@@ -162,6 +162,7 @@ class Reader:
         if isinstance(node, yaml.SequenceNode):
             _refuse_thousands(node.value, place)
             return [self.convert(item, depth + 1) for item in node.value]
+        self._refuse_split_numbers(node.value)
         tree, bases = Tree(place), []
         for key_node, value_node in node.value:
             key_place, value = self.at(key_node.start_mark.line), self.convert(value_node, depth + 1)
@@ -180,6 +181,16 @@ class Reader:
                 raise place.error(key, "only maps can be merged")
             self.merge(tree, base, key)
         return tree
+
+    def _refuse_split_numbers(self, entries: list[tuple[yaml.Node, yaml.Node]]) -> None:
+        """YAML reads `{bandwidth: 2,400 GB/s}` as `2`, and then a key with no value."""
+        for (key, value), (rest, nothing) in pairwise(entries):
+            if rest.start_mark.index - value.end_mark.index != 1 or nothing.value != "":
+                continue
+            are_scalars = all(isinstance(each, yaml.ScalarNode) for each in (key, value, rest))
+            if are_scalars and re.match(r"\$?\d+,\d", written := f"{value.value},{rest.value}"):
+                problem = f"a comma splits `{written}`; use `.` for decimals, and put nothing between thousands"
+                raise self.at(key.start_mark.line).error(key.value, problem)
 
     def _with_items(self, place: Place, key: yaml.Node, value: yaml.Node) -> Place:
         if not isinstance(value, yaml.SequenceNode) or value.end_mark.line == key.start_mark.line:

@@ -12,6 +12,12 @@ from dse.spec.errors import SpecError
 MAX_DEPTH = 32
 MAX_VALUES = 100_000  # in a file, counted after aliases are expanded; or in a list from Python
 
+# The other spelling of each word in our names, with ours.
+_WORDS = {"minimise": "minimize", "maximise": "maximize", "optimiser": "optimizer"}
+_WORDS |= {"optimized": "optimised", "quantize": "quantise", "utilization": "utilisation"}
+# Only our own keys are respelt, as users name some keys themselves.
+_KEYS_OF_OTHER_SPELLING = ("minimise", "maximise", "optimiser", "optimiser_passes", "quantize_efficiency")
+
 
 @dataclass(frozen=True, eq=False)
 class Place:
@@ -100,19 +106,26 @@ class Tree(dict[str, Any]):
 
 
 def fold(name: object) -> str:
-    """Names ignore case, `-` and `_`."""
+    """Names ignore case, `-` and `_`, and whether they are spelt with `s` or `z`."""
     return _folded(name if type(name) is str else str(name))
 
 
 @lru_cache(maxsize=4096)
 def _folded(name: str) -> str:
-    return name.strip().lower().replace("-", "").replace("_", "")
+    return respelt(name.strip().lower().replace("-", "").replace("_", ""))
+
+
+def respelt(text: str) -> str:
+    for other, ours in _WORDS.items():
+        text = text.replace(other, ours)
+    return text
 
 
 def tidy_key(key: object) -> str:
     """A key as the models spell it. Dotted paths are echoed in results, so they stay as written."""
     text = str(key).strip()
-    return text if "." in text else text.lower().replace("-", "_")
+    tidy = text if "." in text else text.lower().replace("-", "_")
+    return respelt(tidy) if tidy in _KEYS_OF_OTHER_SPELLING else tidy
 
 
 def name_of(item: object) -> str | None:

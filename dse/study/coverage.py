@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from dse.hardware.chip import Chip
+from dse.hardware.datasheet import counts_among_rates
 from dse.spec.catalogue import is_shipped
 from dse.spec.fitted import without_lapsed_covers
 from dse.spec.profile import Cover, KernelKind, Profile
@@ -54,6 +55,11 @@ def chip_doubts(spec: Spec, kinds: Iterable[KernelKind], precisions: Iterable[Pr
     name, uncalibrated = spec.silicon.chip.name, _uncalibrated(spec, kinds)
     if uncalibrated:
         yield uncalibrated
+    for bare in counts_among_rates(spec.tree["chip"]):
+        yield (
+            f"`chip.compute.{bare}` has no unit, unlike the rates beside it, so it counts MACs a cycle in each unit; "
+            "if it is the whole chip's rate, add `TFLOP/s`"
+        )
     least = FULL_CLOCK if uncalibrated or _has_users_power(spec) else QUIET_THROTTLE
     for precision in precisions:
         if (throttle := spec.silicon.machine(precision).throttle) < least:

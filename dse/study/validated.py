@@ -17,6 +17,8 @@ LARGEST = {
     "tokens in a request": 9216,
     "samples in a batch": 1024,
 }
+# From one stack of the first HBM, 1,024 pins at 1 Gb/s (JESD235), to a B200's eight.
+HBM_BYTES_PER_S = (128e9, 7.7e12)
 
 
 def beyond_measured(what: str, size: float) -> Iterator[str]:
@@ -36,4 +38,11 @@ def beyond_technology(spec: Spec) -> Iterator[str]:
         yield (
             f"{format_quantity(chip.clock, 'Hz')} is {ratio:.1f} times the usual clock at {chip.process:g} nm, "
             "far outside the validated range of the estimates of energy and power"
+        )
+    least, most = HBM_BYTES_PER_S
+    outer = chip.levels[0]
+    if outer.kind == "hbm" and (rate := outer.bytes_per_s(chip.clock)) and not least / FAR <= rate <= most * FAR:
+        yield (
+            f"`{outer.name}` at {format_quantity(rate, 'B/s')} is far outside the range of HBM, "
+            f"{format_quantity(least, 'B/s')} to {format_quantity(most, 'B/s')}; check the unit of its bandwidth"
         )

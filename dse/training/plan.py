@@ -11,6 +11,7 @@ from dse.spec.cells import shortened
 from dse.spec.fields import AnyCase, Count, OneOrMore, Whole, unless
 from dse.spec.forms import WrittenAs
 from dse.spec.model import SpecModel
+from dse.spec.tree import respelt
 from dse.workload.precision import Precision, PrecisionName
 
 MAX_STAGES = 1024
@@ -53,7 +54,9 @@ def other_tools_word(key: str, value: object) -> str | None:
 
 
 def _in_any_order(value: object) -> object:
-    return "+".join(sorted({part.strip() for part in value.lower().split("+")})) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return "+".join(sorted({part.strip() for part in respelt(value.lower()).split("+")}))
 
 
 def _stages(value: Any) -> Any:

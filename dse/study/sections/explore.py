@@ -14,11 +14,12 @@ from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import fold
 from dse.spec.units import in_base_units, parse_quantity
-from dse.study.metrics import MILLION_TOKENS, is_token_cost, unit_of
+from dse.study.metrics import MILLION_TOKENS, is_share, is_token_cost, unit_of
 from dse.study.sections.alternatives import names_of, shown_values
 
 MAX_KNOB_VALUES = 10_000
 MAX_GROUPS = 1000
+_DEAREST_TOKEN_USD = 0.001  # a bare limit from here up was meant for a million
 Sense = Literal["min", "max"]
 
 
@@ -150,7 +151,7 @@ class Question(SpecModel):
         if len(require) < len(self.require):
             raise FieldError("explore", "require", problem="one metric is named twice; give its limits together")
         for metric, limit in self.require.items():
-            low, high = (_limit_value(metric, side, getattr(limit, side)) for side in ("min", "max"))
+            low, high = (_limit_value(metric, side, getattr(limit, side), name(metric)) for side in ("min", "max"))
             if low > high:
                 raise FieldError("explore", "require", metric, "max", problem="less than `min`; swap them")
         return self.model_copy(update=names | {"require": require})
@@ -158,20 +159,24 @@ class Question(SpecModel):
     def limits(self) -> list[tuple[str, str, float]]:
         """Each limit's metric, `min` or `max`, and value in the metric's unit."""
         return [
-            (metric, side, _limit_value(metric, side, value))
+            (metric, side, _limit_value(metric, side, value, metric))
             for metric, limit in self.require.items()
             for side, value in (("min", limit.min), ("max", limit.max))
             if value is not None
         ]
 
 
-def _limit_value(metric: str, side: str, value: Any) -> float:
+def _limit_value(key: str, side: str, value: Any, metric: str) -> float:
+    """The `key` is the `metric` as it was written."""
     if (value := as_number(value)) is None:
         return inf if side == "max" else -inf
     try:
-        # A bare number is not ambiguous here: the metric's name gives its unit.
         if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300:
-            return float(value)
+            return _bare_limit(metric.lower(), value)
+        if is_share(metric.lower()):
+            if not (number := re.fullmatch(r"([-+]?\d{0,40}\.?\d{1,40}) *%", str(value))):
+                raise ValueError(f"expected a share, as in `45%` or `0.45`, not `{value}`")
+            return float(f"{number[1]}e-2")
         if not (unit := unit_of(metric.lower())) or not isinstance(value, str):
             raise ValueError(f"expected a number, not `{value}`")
         if is_token_cost(metric.lower()):
@@ -181,4 +186,14 @@ def _limit_value(metric: str, side: str, value: Any) -> float:
         size = read_quantity(value.removeprefix("-"), "30 days" if unit == "s" else f"5 {unit}", zero=True).value
         return -size if value.startswith("-") else size
     except ValueError as error:
-        raise FieldError("explore", "require", metric, side, problem=str(error)) from None
+        raise FieldError("explore", "require", key, side, problem=str(error)) from None
+
+
+def _bare_limit(metric: str, number: float) -> float:
+    """The metric's name gives the unit, but the terminal shows shares and tokens' costs in other ones."""
+    if is_share(metric) and number > 1 and not metric.endswith("load"):  # an overload passes 1
+        raise ValueError(f"a bare `{number}` is {number:.0%}; write `{number}%` or `{number / 100:g}`")
+    if is_token_cost(metric) and number >= _DEAREST_TOKEN_USD:
+        mend = f"for a million write `{number} {MILLION_TOKENS}`, or one's as `{number / 1e6:g}`"
+        raise ValueError(f"a bare `{number}` is the cost of one token; {mend}")
+    return float(number)
