@@ -13,7 +13,7 @@ from typing import Any
 
 from dse.calibration.fit.outcome import Calibration
 from dse.calibration.fit.recipe import Recipe, References, listed
-from dse.calibration.fit.repeat import Repetition, repeat_fits
+from dse.calibration.fit.repeat import RepeatedFits, repeat_fits
 from dse.calibration.prediction import Prediction, predict_cases
 from dse.calibration.profiles import read_parts
 from dse.calibration.table import TableSource
@@ -35,7 +35,7 @@ from dse.spec.tree import Place
 from dse.study.collective.sizes import Sizes, read_sizes
 from dse.study.collective.task import CollectiveResult, CollectiveSweep, run_collective
 from dse.study.comparison import compare_systems
-from dse.study.comparison.result import Comparison, Comparisons
+from dse.study.comparison.result import Comparison, WorkloadComparisons
 from dse.study.comparison.systems import read_sides
 from dse.study.infer.forward import ForwardResult
 from dse.study.infer.serving_result import ServingResult
@@ -43,7 +43,7 @@ from dse.study.infer.task import infer_workload
 from dse.study.map.result import MapResult
 from dse.study.map.task import map_workload
 from dse.study.network import NetworkResult, analyse_tiers, read_packet
-from dse.study.result import Result, with_build_warnings
+from dse.study.result import Result, as_answer, with_inputs
 from dse.study.spec import LoadedSpec, Source, given_layers, load_spec
 from dse.study.train.task import TrainResult, train_workload
 
@@ -82,7 +82,7 @@ def map_layers(
     ]
     settings = [Setting(path, value, Place(flag)) for path, value, flag in flags if value is not None]
     loaded, budget = load_spec(spec, workload, set, settings, task="map"), Budget()
-    result = with_build_warnings(map_workload(loaded, layer, front, budget), loaded.silicon)
+    result = as_answer(map_workload(loaded, layer, front, budget), loaded)
     if budget.interrupted:
         raise Interrupted(result)
     return result
@@ -104,7 +104,8 @@ def collective(
     `size`, a quantity or a number of bytes, is the larger buffer on one rank, as in nccl-tests. Several sizes, or
     a range such as `1KiB..1GiB` in steps of `factor`, give a row for each.
     """
-    return run_collective(load_spec(spec, workload, set), kind, read_sizes(size, factor), ranks, stride)
+    loaded = load_spec(spec, workload, set)
+    return with_inputs(run_collective(loaded, kind, read_sizes(size, factor), ranks, stride), loaded)
 
 
 def describe_network(
@@ -121,13 +122,14 @@ def describe_network(
 
     That latency is of a `packet` of this size. The two delays, quantities or seconds, replace the tiers' `latency`.
     """
-    return analyse_tiers(load_spec(spec, workload, set), traffic, read_packet(packet, hop_delay, endpoint_delay))
+    loaded = load_spec(spec, workload, set)
+    return with_inputs(analyse_tiers(loaded, traffic, read_packet(packet, hop_delay, endpoint_delay)), loaded)
 
 
 def train(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> TrainResult:
     """The fastest training plan that obeys the spec's `plan` and fits in memory."""
     loaded = load_spec(spec, workload, set, task="train")
-    return with_build_warnings(train_workload(loaded, _LAYOUTS_SHOWN, advises=True), loaded.silicon)
+    return as_answer(train_workload(loaded, _LAYOUTS_SHOWN, advises=True), loaded)
 
 
 def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None) -> ForwardResult | ServingResult:
@@ -136,7 +138,7 @@ def infer(spec: Source, *, workload: Source | None = None, set: _Changes = None)
     Ctrl-C gives a network's best mappings so far, as the `result` of `dse.Interrupted`.
     """
     loaded, budget = load_spec(spec, workload, set, task="infer"), Budget()
-    result = with_build_warnings(infer_workload(loaded, in_detail=True, budget=budget), loaded.silicon)
+    result = as_answer(infer_workload(loaded, in_detail=True, budget=budget), loaded)
     if budget.interrupted:
         raise Interrupted(result)
     return result
@@ -147,7 +149,7 @@ def compare(
     workload: Source | None = None,
     set: _Changes = None,
     labels: Sequence[str] | None = None,
-) -> Comparison | Comparisons:
+) -> Comparison | WorkloadComparisons:
     """Two or more systems on the same work: each at its own best plan and precision, and all at one configuration.
 
     A path in `set` changes them all, and `SYSTEM:PATH` one, named by its label or by its place from 1.
@@ -225,7 +227,7 @@ def calibrate(
     source: str = "",
     repeat: References = (),
     write: bool = False,
-) -> Calibration | Repetition:
+) -> Calibration | RepeatedFits:
     """Fit the constants that a table's measured rows depend on. The first arguments are those of `predict`.
 
     `out` names a `.yaml` file for the profile, or a folder for several, and `source` says there who measured the rows.
@@ -263,4 +265,5 @@ def export(result: Result | Sequence[Evaluation] | dict[str, Any], path: str | P
     elif isinstance(result, Sequence) and all(isinstance(each, Evaluation) for each in result):
         export_evaluations(result, Path(path))
     else:
-        raise SpecError(f"`export` takes a result or a list of evaluations, not a {type(result).__name__}")
+        given = f"list of {type(result[0]).__name__}" if isinstance(result, list) else type(result).__name__
+        raise SpecError(f"`export` takes a result itself, or a list of evaluations, not a {given}")

@@ -1,12 +1,12 @@
 """The types that the public functions return, for annotations and `isinstance`. Only those functions make them."""
 
 from dse.calibration.fit.outcome import Calibration
-from dse.calibration.fit.repeat import Repetition
+from dse.calibration.fit.repeat import RepeatedFits
 from dse.calibration.prediction import Prediction
 from dse.exploration.evaluation import Evaluation
 from dse.exploration.results.front import Front
 from dse.study.collective.task import CollectiveResult, CollectiveSweep
-from dse.study.comparison.result import Comparison, Comparisons
+from dse.study.comparison.result import Comparison, WorkloadComparisons
 from dse.study.infer.forward import ForwardResult
 from dse.study.infer.serving_result import ServingResult
 from dse.study.map.result import MapResult
@@ -20,7 +20,6 @@ __all__ = [
     "CollectiveResult",
     "CollectiveSweep",
     "Comparison",
-    "Comparisons",
     "Evaluation",
     "ForwardResult",
     "Front",
@@ -28,8 +27,9 @@ __all__ = [
     "MapResult",
     "NetworkResult",
     "Prediction",
-    "Repetition",
+    "RepeatedFits",
     "Result",
     "ServingResult",
     "TrainResult",
+    "WorkloadComparisons",
 ]

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from dse.arrays import Floats
 from dse.calibration.columns import LABELS
 from dse.calibration.kind import Case, Output
-from dse.calibration.profiles import Part, files_in, section_of
+from dse.calibration.profiles import Part, section_of
 from dse.calibration.rows.cells import flag
 from dse.calibration.rows.models import model_file
 from dse.calibration.table import Row, Table
@@ -23,6 +22,7 @@ from dse.spec.errors import DseError, SpecError
 from dse.spec.loader import Setting
 from dse.spec.model import FieldError
 from dse.spec.paths import same_path
+from dse.spec.sources import Inputs
 from dse.spec.tree import Place, fold
 from dse.spec.writer import printable
 from dse.study.spec import Spec, load_spec
@@ -59,7 +59,7 @@ class Cases:
     predicted: Floats
     problems: dict[int, str]
     warnings: tuple[str, ...]
-    inputs: frozenset[Path]  # every file that was read
+    inputs: Inputs
 
     @cached_property
     def targets(self) -> Floats:
@@ -133,7 +133,7 @@ def read_cases(
         predicted=predicted,
         problems=problems,
         warnings=tuple(warnings),
-        inputs=frozenset(files_in(trees) | {path.resolve() for path in files if path}),
+        inputs=Inputs(tuple(trees), tuple(path.resolve() for path in files if path)),
     )
 
 

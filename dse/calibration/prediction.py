@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import isnan
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.arrays import Floats
@@ -32,7 +31,6 @@ class Prediction(Result):
     _outputs: tuple[Output, ...]
     groups: tuple[dict[str, Any], ...]
     _points: tuple[Point, ...]  # the rows that have both values
-    _inputs: frozenset[Path]  # the files that were read
     _rows: tuple[dict[str, Any], ...]
 
     def rows(self) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from dse.spec.errors import SpecError
 from dse.spec.loader import load_part, load_tree
 from dse.spec.model import SpecModel, validate
 from dse.spec.paths import get_path
-from dse.spec.tree import Place, Tree, fold
+from dse.spec.tree import Tree, fold
 from dse.study.spec import Spec
 
 
@@ -87,26 +87,6 @@ def constants_of(section: Section, tree: Tree, constants: Iterable[Constant]) ->
         for path, constant in own.items()
         if get_path(tree, inner := f"options.{option}.{path}") is not None
     }
-
-
-def file_at(place: Place | None) -> Path | None:
-    """The file in which a value was written, if it was in one."""
-    return None if place is None or place.line is None else (place.folder / Path(place.source).name).resolve()
-
-
-def files_in(trees: Iterable[Tree]) -> set[Path]:
-    """Every file that they were read from."""
-    places: dict[tuple[str, Path], Place] = {}
-    waiting: list[Any] = list(trees)
-    seen = set()  # bases share most of their branches
-    while waiting:
-        if isinstance(node := waiting.pop(), list):
-            waiting += node
-        elif isinstance(node, Tree) and id(node) not in seen:
-            seen.add(id(node))
-            waiting += [node.base, *node.values()]
-            places |= {(place.source, place.folder): place for place in node.places.values() if place.line}
-    return {file for place in places.values() if (file := file_at(place))}
 
 
 def read_parts(references: Iterable[Reference], flag: str) -> list[Part]:

@@ -21,7 +21,7 @@ from dse.cli.specs import list_shipped, schema, show
 from dse.cli.streams import prepare_streams
 from dse.cli.timeloop import timeloop
 from dse.cli.train import train
-from dse.spec.errors import DseError, InfeasibleError
+from dse.spec.errors import DseError, InfeasibleError, NoneFoundError
 
 BAD_INPUT, NOTHING_FEASIBLE, INTERRUPTED = 2, 3, 130
 
@@ -82,6 +82,8 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="dse")
     except InfeasibleError as error:
         _fail("infeasible", error, NOTHING_FEASIBLE)
+    except NoneFoundError as error:
+        _fail("none found", error, NOTHING_FEASIBLE)
     except DseError as error:
         _fail("error", error, BAD_INPUT)
     except KeyboardInterrupt:

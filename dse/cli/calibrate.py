@@ -40,7 +40,7 @@ def calibrate(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a profile's constants to a table of measurements."""
-    from dse.calibration.fit.repeat import Repetition
+    from dse.calibration.fit.repeat import RepeatedFits
     from dse.report.parity import PLOT_SUFFIXES
     from dse.report.terminal.fits import print_calibration, print_repetition
 
@@ -57,7 +57,7 @@ def calibrate(
         repeat=repeat or (),
         write=write,
     )
-    if isinstance(result, Repetition):
+    if isinstance(result, RepeatedFits):
         report(result, as_json, print_repetition)
         raise typer.Exit(NOT_REPRODUCED if result.metrics["constants_differing"] and not write else 0)
     report(result, as_json, print_calibration)

@@ -39,7 +39,6 @@ def explore(
     """
     try:
         from dse.exploration.results.front import Front
-        from dse.exploration.run import Run
         from dse.report.exports import check_export, names_export
         from dse.report.files import check_not_input
         from dse.report.run_folder import EXPORTS, SPEC, default_folder
@@ -65,7 +64,7 @@ def explore(
         if names_export(folder):  # after a spec such as `study.json.gz`
             folder = folder.with_suffix("")
         if out is None and (resume or not force):
-            folder, why = default_folder(folder, Run(loaded._spec, seed, {}, None).identity(), resume)
+            folder, why = default_folder(folder, loaded, seed, resume)
             warn([f"{why}, so this run goes to {folder}"] if why else [])
         for path in exports or ():
             if path.resolve() in [(folder / name).resolve() for name in EXPORTS]:

@@ -73,12 +73,11 @@ def _assigned(flag: str, assignments: list[str] | None, form: str) -> dict[str, 
 
 def check_out(out: Path | None, inputs: Iterable[Path]) -> None:
     """Fail before a search runs, not after it."""
-    from dse.report.files import check_data_suffix, check_writable
+    from dse.report.files import check_data_suffix, check_not_input, check_writable
 
     if out is None:
         return
-    if out.resolve() in map(Path.resolve, inputs):
-        raise SpecError(f"--out: `{out}` is one of the inputs; name another file")
+    check_not_input(out, inputs)
     check_data_suffix(out)
     check_writable(out.parent, out)
 

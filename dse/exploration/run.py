@@ -184,6 +184,7 @@ class Run:
             stopped_by=stopped_by,
             groups=groups_of(archive),
             _spec=self._spec,
+            _inputs=self._spec.inputs,
         )
 
     def _evaluate(self, evaluate_all: EvaluateAll, store: Store | None, batch: Sequence[Genes]) -> list[Evaluation]:

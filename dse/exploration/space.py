@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from math import prod
 from typing import Any
 
+from dse.spec.errors import SpecError
+
 Genes = tuple[int, ...]  # for each knob, an index into its values
 
 
@@ -32,4 +34,10 @@ class Space(Mapping[str, tuple[Any, ...]]):
 
     def design(self, genes: Iterable[float]) -> dict[str, Any]:
         """The design that a vector of `Study.problem` stands for."""
-        return {path: values[round(gene)] for (path, values), gene in zip(self.items(), genes, strict=True)}
+        indices = list(genes)
+        if len(indices) != len(self):
+            raise SpecError(f"`design` takes an index for each of the {len(self)} knobs, not {len(indices)}")
+        for (path, values), index in zip(self.items(), indices, strict=True):
+            if not -0.5 <= index < len(values) - 0.5:
+                raise SpecError(f"`{path}`: {index} is no index of its values; give 0 to {len(values) - 1}")
+        return {path: values[round(index)] for (path, values), index in zip(self.items(), indices, strict=True)}

@@ -20,7 +20,6 @@ from dse.report.parquet import check_pyarrow, write_parquet
 from dse.report.trace import step_trace
 from dse.spec.errors import SpecError
 from dse.spec.writer import dump_yaml
-from dse.study.infer.serving_result import ServingResult
 from dse.study.map.result import MapResult, mapped_spec
 from dse.study.result import Result
 from dse.study.train.task import TrainResult
@@ -69,8 +68,7 @@ def _write_rows(rows: list[dict[str, Any]], path: Path) -> None:
 def export_result(result: Result, path: Path) -> list[str]:
     """Returns where the file departs from the result."""
     suffix = _suffix(type(result), path)
-    if isinstance(result, Prediction | Calibration | ServingResult):
-        check_not_input(path, result._inputs)
+    check_not_input(path, result._inputs)
     if suffix in PLOT_SUFFIXES and isinstance(result, Prediction | Calibration):
         write_plot(result._points, path)
     elif suffix in PLOT_SUFFIXES and isinstance(result, Front):

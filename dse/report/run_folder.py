@@ -10,6 +10,7 @@ from pathlib import Path
 
 from dse.exploration.identity import Identity
 from dse.exploration.results.front import Front, evaluated_rows, explored_spec
+from dse.exploration.run import Run
 from dse.exploration.store import Store, files_of, held_in, locked
 from dse.report.design_specs import DesignSpecs
 from dse.report.exports import export_result, to_csv
@@ -17,6 +18,7 @@ from dse.report.files import check_writable, reporting, write_text
 from dse.spec.errors import DseError, InfeasibleError, SpecError
 from dse.spec.loader import RESOLVED_SPEC
 from dse.spec.writer import dump_yaml
+from dse.study.spec import LoadedSpec, load_spec
 
 STORE = "evaluations.sqlite"
 SPEC = RESOLVED_SPEC
@@ -63,12 +65,13 @@ class RunFolder:
         return False
 
 
-def default_folder(first: Path, identity: Identity, resume: bool) -> tuple[Path, str]:
+def default_folder(first: Path, spec: LoadedSpec, seed: int, resume: bool) -> tuple[Path, str]:
     """The first of `first`, `first-2`, ... that a run may use, and what is wrong with `first`.
 
     To `resume`, it is the one that holds this study: with the same question if any does, and the latest of those.
     Where none holds it, it is `first`.
     """
+    identity = Run(load_spec(spec), seed, {}, None).identity()
     if resume:
         numbered = re.compile(re.escape(first.name) + r"(-\d+)?")
         folders = [path.parent for path in first.parent.glob(f"*/{STORE}") if numbered.fullmatch(path.parent.name)]

@@ -13,10 +13,12 @@ from dse.exploration.results.front import Front, Stop
 from dse.exploration.run import Run
 from dse.exploration.store import held_in, outcomes_in
 from dse.report.files import reporting
-from dse.report.run_folder import SPEC, STORE
+from dse.report.run_folder import STORE
 from dse.spec.errors import SpecError
 from dse.spec.loader import FORMAT
 from dse.study.spec import load_spec
+
+_READ = ("pareto.json", "evaluated.csv")  # not the spec's own file, which users edit to run it again
 
 
 def is_run_folder(path: Path) -> bool:
@@ -29,13 +31,11 @@ def is_run_folder(path: Path) -> bool:
 def read_run(folder: Path) -> Front:
     if not is_run_folder(folder):
         raise SpecError(f"{folder}: this is no run's folder, as it has no {STORE}; name one that `dse explore` wrote")
-    if lacking := [name for name in ("pareto.json", "evaluated.csv", SPEC) if not (folder / name).is_file()]:
+    if lacking := [name for name in _READ if not (folder / name).is_file()]:
         raise SpecError(f"{folder}: it has no {lacking[0]}; finish the run with `dse explore SPEC --out DIR --resume`")
     held = held_in(folder / STORE)  # refuses a damaged store, or a later release's
     with reporting(folder):
-        texts = [
-            (folder / name).read_bytes().decode("utf-8-sig", "replace") for name in ("pareto.json", "evaluated.csv")
-        ]
+        texts = [(folder / name).read_bytes().decode("utf-8-sig", "replace") for name in _READ]
     try:
         exported, rows = json.loads(texts[0]), {row["id"]: row for row in csv.DictReader(io.StringIO(texts[1]))}
         if exported["format"] > FORMAT:
@@ -43,11 +43,13 @@ def read_run(folder: Path) -> Front:
         # The caller's own metrics were functions, and their values are in the table.
         names = held.identity.question["metrics"] if held else ()
         own_metrics = {name: partial(_tabled, rows, name) for name in names}
-        run = Run(load_spec(folder / SPEC), exported["seed"], own_metrics, None)
+        run = Run(load_spec(dict(exported["spec"])), exported["seed"], own_metrics, None)
         front = run.restored(
             outcomes_in(folder / STORE), list(rows), exported["baseline"]["id"], exported["stopped_by"]
         )
         if front is None or front.metrics != exported["metrics"] or front.stopped_by not in get_args(Stop):
+            raise ValueError
+        if {point.id for point in front.points} != {point["id"] for point in exported["points"]}:
             raise ValueError
         if front.baseline.outside:  # described in the words of the spec as it was first written
             baseline = replace(front.baseline, design=exported["baseline"]["design"])

@@ -5,10 +5,11 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from dse.hardware.silicon import Silicon
 from dse.hardware.system import System
 from dse.spec.loader import FORMAT
+from dse.spec.sources import Inputs
 from dse.study.metrics import format_metric
+from dse.study.spec import Spec
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -18,6 +19,7 @@ class Result(ABC):
     metrics: dict[str, float]
     parts: dict[str, dict[str, float]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    _inputs: Inputs = field(default=Inputs(), compare=False)  # which no export may replace
 
     @abstractmethod
     def rows(self) -> list[dict[str, Any]]:
@@ -43,7 +45,11 @@ def system_metrics(system: System) -> dict[str, float]:
     return {"price_usd": system.price_usd, "power_w": system.power_w, "area_mm2": system.silicon.area_mm2}
 
 
-def with_build_warnings(result: _Result, silicon: Silicon) -> _Result:
-    """A study rejects a chip that cannot be built. A single question about one is still answered."""
-    problems = (f"{silicon.chip.name} cannot be built: {why}" for why in silicon.build_problems())
-    return replace(result, warnings=(*result.warnings, *problems))
+def with_inputs(result: _Result, spec: Spec) -> _Result:
+    return replace(result, _inputs=spec.inputs)
+
+
+def as_answer(result: _Result, spec: Spec) -> _Result:
+    """A study rejects a chip that cannot be built. A single question about one is still answered, with a warning."""
+    problems = (f"{spec.silicon.chip.name} cannot be built: {why}" for why in spec.silicon.build_problems())
+    return with_inputs(replace(result, warnings=(*result.warnings, *problems)), spec)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, model_validator
@@ -26,6 +27,7 @@ from dse.spec.fitted import standing_alone, without_lapsed_covers
 from dse.spec.loader import FORMAT, Setting, apply_settings, left_out_if_faulty, load_tree
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique, remembered, validate
 from dse.spec.paths import get_path, is_within, same_path
+from dse.spec.sources import Inputs
 from dse.spec.tree import Carried, Default, Place, Tree, fold, name_of, to_python
 from dse.study.origins import entries_of, rows_of, sources_of
 from dse.study.sections.alternatives import expanded, knobs_of, paths_set_by
@@ -136,10 +138,11 @@ class Spec:
         if generation := get_path(tree, "chip.generation"):
             tree["chip"] = tree["chip"].derive()
             tree["chip"]["generation"] = without_lapsed_covers(generation)
-        if not any(knob.startswith("workload.sizes") for knob in knobs):  # those need the ONNX file itself
-            tree["workload"] = _with_layers_read(tree.get("workload"))
-        if self.members and not any(knob.startswith("workloads.") and ".sizes" in knob for knob in knobs):
-            tree["workloads"] = [_item_with_layers_read(item) for item in tree["workloads"]]
+        # A knob on an open size needs the ONNX file itself.
+        needs_file = any(knob.startswith(("workload.", "workloads.")) and ".sizes" in knob for knob in knobs)
+        tree["workload"] = (_with_whole_file if needs_file else _with_layers_read)(tree.get("workload"))
+        if self.members:
+            tree["workloads"] = list(map(_with_whole_file if needs_file else _item_with_layers_read, tree["workloads"]))
         return with_whole_knobs(tree)
 
     def to_dict(self) -> dict[str, Any]:
@@ -185,6 +188,11 @@ class Spec:
             members[item.name] = self.with_sections(self.sections.model_copy(update=own))
             members[item.name].tree = single
         return members
+
+    @property
+    def inputs(self) -> Inputs:
+        traces = self.sections.requests.trace, *(item.requests.trace for item in self.sections.workloads)
+        return Inputs((self.tree,), tuple(Path(trace) for trace in traces if trace))
 
     @property
     def task(self) -> str:
@@ -328,6 +336,14 @@ def _with_software_of(single: Tree, name: str) -> dict[str, Any]:
     except SpecError as error:
         raise type(error)(str(error).replace("`software", f"`workloads.{name}.software")) from None
     return {key: getattr(sections, key) for key in ("software", "scale_up", "scale_out")}
+
+
+def _with_whole_file(workload: Tree | None) -> Tree | None:
+    if workload is None or "file" not in workload:
+        return workload
+    workload = workload.derive()
+    workload["file"] = str((workload.places["file"].folder / workload["file"]).absolute())
+    return workload
 
 
 def _item_with_layers_read(item: Tree) -> Tree:

@@ -179,6 +179,14 @@ def test_pymoo_can_drive_the_problem():
     assert list(result.F[0]) == [sign * best.metrics[metric] for metric, sign in OBJECTIVES]
 
 
+@pytest.mark.parametrize("indices", [[0], [-1, 0], [0, 2], [0, float("nan")]])
+def test_a_vector_outside_the_space_is_refused(indices):
+    space = dse.Study(STUDY, set={"explore.vary": {"devices": [8, 16], "plan.tp": [1, 2]}}).space
+    assert space.design([1.4, -0.4]) == {"devices": 16, "plan.tp": 1}
+    with pytest.raises(dse.SpecError, match="index"):
+        space.design(indices)
+
+
 def test_nothing_feasible_gives_the_reasons():
     with pytest.raises(dse.InfeasibleError, match=r"2 like this nearest miss \(devices=8\): power_w is over its limit"):
         dse.explore(STUDY, set={"explore.vary": {"devices": [8, 16]}, "explore.require.power_w.max": "1 kW"})

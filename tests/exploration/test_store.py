@@ -245,6 +245,14 @@ def test_the_time_limit_ends_a_batch_and_keeps_what_had_finished(evaluated, monk
     assert (front.stopped_by, front.metrics["designs_evaluated"]) == ("time_limit", 5)
 
 
+def test_a_time_limit_with_nothing_feasible_yet_is_neither_bad_input_nor_called_infeasible(evaluated, monkeypatch, cli):
+    monkeypatch.setattr(run, "monotonic", lambda: 1000 * len(evaluated))
+    Path("spec.json").write_text(json.dumps(STUDY))
+    limits = "--set", "explore.time_limit=1500 s", "--set", "explore.require={power_w: {max: 1 W}}"
+    status, _, err = cli("explore", "spec.json", "--workers", "1", *limits)
+    assert (status, err.startswith("none found:"), "infeasible" in err) == (3, True, False)
+
+
 @pytest.mark.parametrize("failing_sms", [None, 72])
 def test_runs_that_the_clock_ends_are_unfinished_and_a_resume_keeps_all_they_found(failing_sms, tmp_path, monkeypatch):
     real, limit = outcome.evaluate_design, {"explore.time_limit": "40 s", "explore.evaluations": 90}

@@ -68,7 +68,7 @@ def specs():
 def tables():
     for kind in KINDS:
         outputs = (name for output in kind.outputs for name in (output.predicted, output.measured))
-        for column in (*kind.telling_columns, *kind.columns, *kind.other_names, *outputs):
+        for column in (*kind.telling_columns, *kind.columns, *" ".join(kind.other_names.values()).split(), *outputs):
             yield f"table of {kind.name}: {column}"
 
 

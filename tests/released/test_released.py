@@ -35,6 +35,12 @@ def test_a_stored_run_opens_whole(run):
     assert len(front.groups) == 2
 
 
+def test_a_run_is_read_as_it_ran_though_its_spec_is_edited(run):
+    before = dse.load_front(run).to_dict()
+    (run / "resolved_spec.yaml").write_text("base: h100_cluster")
+    assert dse.load_front(run).to_dict() == before
+
+
 def test_the_command_shows_and_exports_a_stored_run_and_changes_nothing(run, cli):
     before = {path: path.read_bytes() for path in run.rglob("*.*")}
     status, out, _ = cli("explore", run, "--export", "report.html")

@@ -119,16 +119,18 @@ def test_training_shards_the_heads_and_repeats_what_was_left_out(cli):
     assert "not modelled: acme.Sample" in err
 
 
-def test_a_study_varies_an_open_size_and_stores_designs_that_stand_alone(write):
+@pytest.mark.parametrize("key", ["base", "file"])
+def test_a_study_varies_an_open_size_and_stores_designs_that_stand_alone(key, write):
     study = """
         chip: h100_sxm
-        workload: {base: nets/model.onnx, batch: 1, sizes: {sequence: 8}}
+        workload: {KEY: nets/model.onnx, batch: 1, sizes: {sequence: 8}}
         explore: {vary: {workload.sizes.sequence: [8, 64]}, minimize: [energy_j], maximize: [macs]}
-    """
+    """.replace("KEY", key)
     write(encoder().model().SerializeToString(), "study/nets/model.onnx")
     spec = dse.load(write(study, "study/spec.yaml")).to_dict()
     front = dse.explore(spec, out="run", workers=1)
     assert sorted(point.metrics["macs"] for point in front.points) == [encoder_macs(8), encoder_macs(64)]
+    assert dse.load_front("run").to_dict() == front.to_dict()
     Path("study/nets/model.onnx").unlink()
     for point in front.points:
         assert dse.map_layers(f"run/designs/{point.id}.yaml").metrics == point.metrics

@@ -16,11 +16,12 @@ from dse.calibration.fit.outcome import FitOutcome, check_measured
 from dse.calibration.fit.recipe import Recipe, reference
 from dse.calibration.fit.rewriting import in_blocks
 from dse.calibration.kind import Constant
-from dse.calibration.profiles import SECTIONS, Section, constants_of, file_at, within_profile
+from dse.calibration.profiles import SECTIONS, Section, constants_of, within_profile
 from dse.spec.errors import SpecError
 from dse.spec.loader import FORMAT, load_tree
 from dse.spec.paths import Editor, get_path
 from dse.spec.reader import read_text
+from dse.spec.sources import file_at
 from dse.spec.tree import Place, Tree, fold, from_python, name_of, to_python
 from dse.spec.writer import dump_yaml, printable
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,6 @@ class Calibration(Result):
     constants: tuple[dict[str, Any], ...]
     groups: tuple[dict[str, Any], ...]
     _points: tuple[Point, ...]  # after the fit
-    _inputs: frozenset[Path]  # the files that were read
     files: tuple[dict[str, Any], ...] = ()
     _options: tuple[str, ...] = ()  # of the command line, which a prediction needs beside those files
 

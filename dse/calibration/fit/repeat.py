@@ -14,7 +14,7 @@ from dse.calibration.fit.recipe import recorded
 from dse.calibration.fit.rewriting import Steps, rewritten
 from dse.calibration.kind import Constant
 from dse.calibration.kinds import KINDS
-from dse.calibration.profiles import SECTIONS, Part, constants_of, file_at, within_profile
+from dse.calibration.profiles import SECTIONS, Part, constants_of, within_profile
 from dse.calibration.table import checksum, read_table
 from dse.spec.catalogue import shipped
 from dse.spec.errors import SpecError, suggest
@@ -22,6 +22,7 @@ from dse.spec.model import validate
 from dse.spec.paths import get_path, place_at
 from dse.spec.profile import Fit
 from dse.spec.reader import read_text
+from dse.spec.sources import file_at
 from dse.spec.tree import Place, Tree, fold
 from dse.study.result import Result
 
@@ -29,7 +30,7 @@ TOLERANCE = 0.02  # a constant that comes out further than this from its recorde
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Repetition(Result):
+class RepeatedFits(Result):
     """Each fit by its name. Its constants also say what was `recorded`, and whether the new value `differs`."""
 
     fits: dict[str, Calibration]
@@ -59,7 +60,7 @@ class _Job(NamedTuple):
     model: Model
 
 
-def repeat_fits(folder: Path, parts: Sequence[Part], renews: bool) -> tuple[Repetition, dict[Path, str]]:
+def repeat_fits(folder: Path, parts: Sequence[Part], renews: bool) -> tuple[RepeatedFits, dict[Path, str]]:
     """The result and, if it `renews`, the new text of each file. Then a later fit sees an earlier one's values."""
     if not folder.is_dir():
         raise SpecError(f"{folder}: with --repeat, name the folder that holds the measured tables")
@@ -85,7 +86,7 @@ def repeat_fits(folder: Path, parts: Sequence[Part], renews: bool) -> tuple[Repe
             text = texts.get(part.file) or read_text(part.file, place)
             texts[part.file] = rewritten(text, place, _new_values(outcome, record))
     rows = [row for fit in fits.values() for row in fit.constants]
-    return Repetition(
+    return RepeatedFits(
         metrics={"fits": len(fits), "constants": len(rows), "constants_differing": sum(r["differs"] for r in rows)},
         warnings=tuple(f"{name}: {warning}" for name, fit in fits.items() for warning in fit.warnings),
         fits=fits,

@@ -13,8 +13,8 @@ from dse.spec.tree import fold, to_python
 from dse.spec.units import in_base_units
 from dse.study.result import Result
 from dse.study.sections.alternatives import alternatives_of
-from dse.study.sections.explore import Sense
-from dse.study.spec import Spec
+from dse.study.sections.explore import Goal
+from dse.study.spec import LoadedSpec, Spec
 
 Stop = Literal["exhausted", "evaluations", "time_limit", "patience", "interrupted"]
 
@@ -48,7 +48,7 @@ class Front(Result):
     `baseline` is the spec as it stands. It competes for the front only if it lies in the space.
     """
 
-    objectives: tuple[tuple[str, Sense], ...]
+    objectives: tuple[Goal, ...]
     points: tuple[Evaluation, ...]
     evaluated: tuple[Evaluation, ...]
     baseline: Evaluation
@@ -64,6 +64,16 @@ class Front(Result):
         """The point that best balances the objectives."""
         return knee_of(self.points, self.objectives)
 
+    @property
+    def at_bound(self) -> dict[str, str]:
+        """The knobs whose `lower` or `upper` end every point takes."""
+        return {use.path: use.bound for use in knob_use(self) if use.bound}
+
+    @property
+    def spec(self) -> LoadedSpec:
+        """The study, which any function of the library takes."""
+        return LoadedSpec(self._spec)
+
     def rows(self) -> list[dict[str, Any]]:
         """The front's points. Under `explore.by` the groups' other points follow, and each row has its group's gaps."""
         rows = {point.id: point.row() | {"baseline": point is self.baseline} for point in self.points}
@@ -77,12 +87,12 @@ class Front(Result):
 
     def _details(self) -> dict[str, Any]:
         return {
-            "objectives": [{"metric": metric, "sense": sense} for metric, sense in self.objectives],
+            "objectives": [goal._asdict() for goal in self.objectives],
             "exact": self.exact,
             "stopped_by": self.stopped_by,
             "seed": self.seed,
             "version": self.version,
-            "at_bound": {use.path: use.bound for use in knob_use(self) if use.bound},
+            "at_bound": self.at_bound,
             "knee": self.knee.id,
             "baseline": self.baseline.to_dict(),
             "points": [point.to_dict() | {"baseline": point is self.baseline} for point in self.points],

@@ -13,7 +13,8 @@ from dse.spec.loader import FORMAT
 
 
 def refusal_of(error: IllegalMappingError, warnings: list[str]) -> dict[str, Any]:
-    return {"format": FORMAT, "legal": False, "reason": error.reason, "message": str(error), "warnings": warnings}
+    verdict = {"legal": False, "reason": error.reason, "message": str(error)}
+    return {"format": FORMAT, **verdict, "metrics": {}, "warnings": warnings}
 
 
 def answer_of(case: Case, nest: LoopNest, directives: Sequence[Directives], warnings: list[str]) -> dict[str, Any]:

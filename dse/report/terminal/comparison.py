@@ -7,7 +7,7 @@ from rich.table import Table
 
 from dse.report.terminal.text import as_seconds, print_blocks, table
 from dse.spec.writer import printable
-from dse.study.comparison.result import Comparison, Comparisons, Entry
+from dse.study.comparison.result import Comparison, Entry, WorkloadComparisons
 from dse.study.metrics import format_metric
 
 
@@ -83,9 +83,9 @@ class _Notes:
         return f"[{','.join(map(str, sorted(cited)))}]" if cited else ""
 
 
-def print_comparison(result: Comparison | Comparisons) -> None:
+def print_comparison(result: Comparison | WorkloadComparisons) -> None:
     notes, blocks = _Notes(), list[str | Table]()
-    if isinstance(result, Comparisons):
+    if isinstance(result, WorkloadComparisons):
         for name, each in result.workloads.items():
             blocks += [f"== {printable(name)} (task {each.task}) ==", *_blocks(each, notes)]
     else:

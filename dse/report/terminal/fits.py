@@ -8,7 +8,7 @@ from typing import Any
 from rich.table import Table
 
 from dse.calibration.fit.outcome import Calibration
-from dse.calibration.fit.repeat import TOLERANCE, Repetition
+from dse.calibration.fit.repeat import TOLERANCE, RepeatedFits
 from dse.report.terminal.predictions import GROUPS_SHOWN
 from dse.report.terminal.text import print_blocks, table
 from dse.spec.cells import shortened
@@ -21,7 +21,7 @@ def print_calibration(result: Calibration) -> None:
     print_blocks(_summary(result), _constants(result), _errors(result), "\n".join(_usage(result)))
 
 
-def print_repetition(result: Repetition) -> None:
+def print_repetition(result: RepeatedFits) -> None:
     blocks: list[str | Table] = []
     for name, fit in result.fits.items():
         blocks += [f"{printable(name)}: {_summary(fit)}", _constants(fit), _errors(fit)]

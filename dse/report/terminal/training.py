@@ -28,7 +28,7 @@ def print_train(result: TrainResult) -> None:
     keys = [key for key in plans[0] if key in (*_ALWAYS_SHOWN, *used)]
     rows = [[str(row[key]).lower() for key in keys] + [format_metric(m, row[m]) for m in metrics] for row in plans]
     header = [key.replace("_", "\n") for key in keys] + ["step\ntime", "peak\nmemory", "mfu"]
-    rejected = ", ".join(f"{count:,} {_REASONS[reason]}" for reason, count in result.rejections.items() if count)
+    rejected = ", ".join(f"{count:,} {_REASONS[reason]}" for reason, count in result.plan_rejections.items() if count)
     plan = ", ".join(f"{key}: {str(value).lower()}" for key, value in result.plan.to_dict().items())
     peaks = [sum(parts.values()) for parts in result.rank_memory_bytes]
     print_blocks(

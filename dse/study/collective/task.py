@@ -53,6 +53,10 @@ class CollectiveSweep(Result):
     _timing: Timing
     _used: tuple[bool, ...]
 
+    @property
+    def sizes(self) -> tuple[dict[str, Any], ...]:
+        return tuple(self.rows())
+
     def rows(self) -> list[dict[str, Any]]:
         figures = zip(*(column.tolist() for column in self.columns.values()), strict=True)
         return [

@@ -1,8 +1,9 @@
 """Systems side by side: each at its own best, and all at one configuration."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from math import fsum
+from operator import or_
 from statistics import fmean
 from typing import Any
 
@@ -10,7 +11,7 @@ from dse.spec.errors import InfeasibleError, NoneFoundError, SpecError
 from dse.study.comparison.gap import ASPECTS, aspect_parts_s
 from dse.study.comparison.items import sides_by_workload
 from dse.study.comparison.mapping import MAPPING
-from dse.study.comparison.result import Comparison, Comparisons, Entry, side_by_side
+from dse.study.comparison.result import Comparison, Entry, WorkloadComparisons, side_by_side
 from dse.study.comparison.serving import ARRIVALS, CLIENTS
 from dse.study.comparison.systems import (
     Side,
@@ -40,7 +41,7 @@ _Outcomes = dict[str, SystemOutcome[Any]]  # by label, of the feasible systems
 _Parts = dict[str, dict[str, float]]
 
 
-def compare_systems(sides: Sequence[Side]) -> Comparison | Comparisons:
+def compare_systems(sides: Sequence[Side]) -> Comparison | WorkloadComparisons:
     by_workload = sides_by_workload(sides)
     if len(by_workload) < 2:
         return _compared(next(iter(by_workload.values()), sides))
@@ -94,6 +95,7 @@ def _compared(sides: Sequence[Side]) -> Comparison:
         own_best=own_best,
         identical=identical,
         identical_rule=rule,
+        _inputs=reduce(or_, (spec.inputs for spec in specs.values())),
     )
 
 
@@ -182,7 +184,7 @@ def _entry(
         unbacked[part] = _reasons([pair[first], pair[label]], aspects)
     gap = {"gap_s": gap_s} if label != first else {}
     kept = {name: reasons for name, reasons in unbacked.items() if reasons}
-    return Entry(label, None, outcome.plan, outcome.metrics | gap, parts_s, kept)
+    return Entry(label, "", outcome.plan, outcome.metrics | gap, parts_s, kept)
 
 
 def _reasons(outcomes: Iterable[SystemOutcome[Any]], aspects: Sequence[str]) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """What a comparison returns."""
 
 from dataclasses import asdict, dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from dse.study.metrics import format_metric
@@ -12,7 +14,7 @@ class Entry:
     """One system in one of the two comparisons."""
 
     system: str
-    reason: str | None = None  # why it is infeasible
+    reason: str = ""  # why it is infeasible
     plan: dict[str, Any] = field(default_factory=dict)  # of a single chip, only its `precision`
     metrics: dict[str, float] = field(default_factory=dict)
     gap_parts_s: dict[str, float] = field(default_factory=dict)  # they sum to `metrics["gap_s"]`
@@ -20,7 +22,7 @@ class Entry:
 
     @property
     def feasible(self) -> bool:
-        return self.reason is None
+        return not self.reason
 
     def to_dict(self) -> dict[str, Any]:
         unbacked = {name: list(reasons) for name, reasons in self.unbacked.items()}
@@ -74,7 +76,7 @@ class Comparison(Result):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Comparisons(Result):
+class WorkloadComparisons(Result):
     """One for each of a spec's `workloads`. `metrics` and `parts` are named as in `SYSTEM.own_best.WORKLOAD.METRIC`."""
 
     workloads: dict[str, Comparison]
@@ -86,10 +88,10 @@ class Comparisons(Result):
         return {"workloads": {name: each.to_dict() for name, each in self.workloads.items()}}
 
     def __repr__(self) -> str:
-        return f"Comparisons({', '.join(f'{name}={each!r}' for name, each in self.workloads.items())})"
+        return f"WorkloadComparisons({', '.join(f'{name}={each!r}' for name, each in self.workloads.items())})"
 
 
-def side_by_side(workloads: dict[str, Comparison]) -> Comparisons:
+def side_by_side(workloads: dict[str, Comparison]) -> WorkloadComparisons:
     def flat(key: str) -> dict[str, Any]:
         paths = ((name, *item) for name, each in workloads.items() for item in getattr(each, key).items())
         return {f".{name}.".join(path.rsplit(".", 1)): value for name, path, value in paths}
@@ -101,6 +103,10 @@ def side_by_side(workloads: dict[str, Comparison]) -> Comparisons:
         for name, own in workloads.items()
         for text in own.warnings
     )
-    return Comparisons(
-        metrics=flat("metrics"), parts=flat("parts"), warnings=tuple(dict.fromkeys(warnings)), workloads=workloads
+    return WorkloadComparisons(
+        metrics=flat("metrics"),
+        parts=flat("parts"),
+        warnings=tuple(dict.fromkeys(warnings)),
+        workloads=workloads,
+        _inputs=reduce(or_, (each._inputs for each in workloads.values())),
     )

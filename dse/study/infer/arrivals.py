@@ -175,7 +175,6 @@ def _result(spec: Spec, trial: _Trial, lists_requests: bool) -> ServingResult:
         _simulated=_each_request(trial) if lists_requests else None,
         overloaded=load.is_overloaded,
         replicas_simulated=trial.engines,
-        _inputs=(Path(trial.requests.trace),) if trial.requests.trace else (),
     )
 
 

@@ -1,7 +1,6 @@
 """What serving a language model returns."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.inference.serving.plan import ServingPlan
@@ -36,7 +35,6 @@ class ServingResult(Result):
     _simulated: dict[str, list[Any]] | None = None
     overloaded: bool = False
     replicas_simulated: int = 0
-    _inputs: tuple[Path, ...] = ()  # the trace, which no export may replace
 
     def rows(self) -> list[dict[str, Any]]:
         """Each simulated request, or else each trade-off."""

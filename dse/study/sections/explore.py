@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 from math import inf, prod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
@@ -21,6 +21,13 @@ MAX_KNOB_VALUES = 10_000
 MAX_GROUPS = 1000
 _DEAREST_TOKEN_USD = 0.001  # a bare limit from here up was meant for a million
 Sense = Literal["min", "max"]
+
+
+class Goal(NamedTuple):
+    """One of a study's objectives."""
+
+    metric: str
+    sense: Sense
 
 
 class _Range(SpecModel):
@@ -132,9 +139,9 @@ class Question(SpecModel):
         return self
 
     @property
-    def objectives(self) -> list[tuple[str, Sense]]:
+    def objectives(self) -> list[Goal]:
         senses: dict[Sense, tuple[str, ...]] = {"min": self.minimize, "max": self.maximize}
-        return [(metric, sense) for sense, metrics in senses.items() for metric in metrics]
+        return [Goal(metric, sense) for sense, metrics in senses.items() for metric in metrics]
 
     def naming(self, known: Sequence[str], owner: str | None) -> "Question":
         """With its metrics spelt as in `known`. Raises FieldError for one that their `owner`, if given, lacks."""

@@ -50,7 +50,7 @@ class TrainResult(Result):
     runners_up: tuple[RunnerUp, ...]
     rank_memory_bytes: tuple[dict[str, float], ...]  # the parts of each pipeline rank's peak
     plan_counts: dict[str, int]
-    rejections: dict[str, int]  # the plans that break each rule
+    plan_rejections: dict[str, int]  # the plans that break each rule
     tier_sizes: dict[str, int]
     sustained_clock_hz: float  # what the chip's power limit leaves of its clock
     _setup: Setup = field(compare=False)
@@ -65,7 +65,7 @@ class TrainResult(Result):
             "runners_up": [{"plan": plan.to_dict(), "metrics": metrics} for plan, metrics in self.runners_up],
             "rank_memory_bytes": list(self.rank_memory_bytes),
             "plan_counts": self.plan_counts,
-            "rejections": self.rejections,
+            "plan_rejections": self.plan_rejections,
             "tier_sizes": self.tier_sizes,
             "sustained_clock_hz": self.sustained_clock_hz,
         }
@@ -171,7 +171,7 @@ def train_workload(spec: Spec, layouts: int, advises: bool = False) -> TrainResu
         runners_up=tuple(RunnerUp(other.plan, _plan_metrics(other)) for other in others),
         rank_memory_bytes=best.ranks_bytes,
         plan_counts={"legal": fitting.legal, "fitting": len(fitting.rows), "timed": timed},
-        rejections=dict(fitting.rejected),
+        plan_rejections=dict(fitting.rejected),
         tier_sizes={tier.name: tier.size for tier in system.tiers},
         sustained_clock_hz=sustained_clock_hz(spec, best.plan.precision),
         _setup=Setup(workload, job, batch, platform),

@@ -41,10 +41,11 @@ class Config:
     @classmethod
     def find(cls, path: Path, label: str) -> Self | None:
         """None for a JSON file that is not a model's, and so may be a spec."""
-        text = read_text(path, Place(label), MAX_CONFIG_BYTES)
+        place = Place(label, folder=path.absolute().parent)
+        text = read_text(path, place, MAX_CONFIG_BYTES)
         is_spec = re.search(r'"(workload|chip|family|base|layers)"\s*:', text)
         is_config = _TELLS.search(text) or (path.name.lower() == MODEL_CONFIG and not is_spec)
-        return cls(text, Place(label)) if is_config else None
+        return cls(text, place) if is_config else None
 
     def error(self, key: str, problem: str) -> SpecError:
         matches = re.finditer(rf'(?<![ \t])([ \t]*+)"{re.escape(key)}"\s*:', self.text)
