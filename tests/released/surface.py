@@ -1,6 +1,7 @@
 """Every public name, one to a line. `python -m tests.released.surface` adds the new ones to surface.txt."""
 
 import inspect
+import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
@@ -9,13 +10,19 @@ import typer
 import dse
 from dse.calibration.kinds import KINDS
 from dse.cli import app
+from dse.exploration.results.front import evaluated_rows
+from dse.report.origins import spec_json
 from dse.report.schema.walk import spec_schema
 from dse.spec.catalogue import shipped
+from dse.study.spec import load_spec
 from dse.study.tasks import TASKS
+from tests.interop.inputs import CASES
 
 PINNED = Path(__file__).with_name("surface.txt")
 GEMM = {"gpu": "h100_sxm", "op": "gemm", "n": 512, "k": 512}
-SPECS_OWN = ("h100_sxm", "h200", "node", "fabric", "hbm", "l2", "smem", "registers")
+SPECS_OWN = ("h100_sxm", "h200", "node", "fabric", "hbm", "l2", "smem", "registers", "bert_base", "gemms")
+NAMED_BY_SPECS = (".spec", ".design", ".mapping", ".plan", ".plans", ".at_bound", ".values", ".gaps", ".workloads")
+STORED = PINNED.with_name("format_1")
 NODE = {"base": "h100_cluster", "devices": 8, "workload": "gpt3_125m"}
 
 
@@ -74,9 +81,10 @@ def tables():
 
 def json_fields(value, path):
     """But for those that a spec names, or that the spec's own keys cover."""
-    if isinstance(value, list) and value:
-        yield from json_fields(value[0], path)
-    elif isinstance(value, dict) and not path.endswith((".spec", ".design", ".mapping", ".plan", ".at_bound")):
+    if isinstance(value, list):
+        for each in value:
+            yield from json_fields(each, path)
+    elif isinstance(value, dict) and not path.endswith(NAMED_BY_SPECS):
         for written, inner in value.items():
             key = ".".join("*" if word in SPECS_OWN else word for word in written.split("."))
             yield f"json {path}.{key}"
@@ -101,18 +109,40 @@ def results():
         "predict": dse.predict(table),
         "calibrate": dse.calibrate(table),
     }
+    copies = dse.infer("h100_sxm", workload="resnet18", set={"software": "pytorch_eager_nchw"})
+    pair = {"chip": "h100_sxm", "workloads": ["bert_base", {"base": "bert_base", "name": "node"}]}
+    more = [("forward", copies), ("explore", stored := dse.load_front(STORED / "run"))]
+    more += [("compare", dse.compare(pair, pair | {"chip": "h200"}, labels=["h100_sxm", "h200"]))]
+    more += [("calibrate", dse.calibrate(STORED, repeat=STORED / "profile.yaml"))]
+    more += [("calibrate", dse.calibrate(STORED / "gemms.csv"))]
     held = {"Study": dse.Study(NODE | question), "Interrupted": dse.Interrupted(None)}
     held |= {"InfeasibleError": dse.InfeasibleError(""), "a training plan": samples["train"].plan}
     held |= {"a serving plan": samples["serving"].plan, "a mapped layer": samples["map"].layers[0]}
     for name, value in (held | {"a forward layer": samples["forward"].layers[0]}).items():
         yield from (f"attribute of {name}: {each}" for each in vars(value) if not each.startswith("_"))
-    for name, result in samples.items():
+    yield from (f"attribute of a space: {each}" for each in vars(type(held["Study"].space)) if not each.startswith("_"))
+    for name, result in (*samples.items(), *more):
         yield from json_fields(result.to_dict(), name)
-        yield from (f"row of {name}: {column}" for column in result.rows()[0])
+        yield from (f"row of {name}: {column}" for row in result.rows() for column in row if is_own(column))
+    yield from (f"row of evaluated.csv: {column}" for column in evaluated_rows(stored)[0] if is_own(column))
+
+
+def is_own(column):
+    """Other dotted ones are a spec's paths, or a workload's metrics."""
+    return "." not in column or column.startswith("plan.")
+
+
+def plain_answers():
+    for case in {each["expected"]["legal"]: each["input"] for each in CASES}.values():
+        answer = dse.interop.timeloop.evaluate(case)
+        yield from (f"json timeloop.{key}" for key in answer)
+        yield from (f"json timeloop.metrics.{key}" for key in answer["metrics"])
+    shown = json.loads(spec_json(load_spec("h100_sxm")))
+    yield from json_fields({key: shown[key] for key in ("metrics", "origins")} | {"sources": None}, "show")
 
 
 def surface():
-    return {*commands(), *library(), *specs(), *tables(), *results()}
+    return {*commands(), *library(), *specs(), *tables(), *results(), *plain_answers()}
 
 
 def pinned():

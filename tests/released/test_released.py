@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,13 @@ def test_public_names_are_kept_and_new_ones_are_meant():
     found = surface()
     assert sorted(pinned() - found) == [], "programs rely on these; keep them working"
     assert sorted(found - pinned()) == [], "these are kept for good once added: python -m tests.released.surface"
+
+
+def test_the_manual_names_every_field_of_a_result():
+    manual = "".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
+    named = {word for span in re.findall(r"`([^`\n]+)`", manual) for word in re.findall(r"\w+", span)}
+    fields = {re.split(r"[. ]", line)[-1] for line in pinned() if line.startswith(("json ", "row of ", "metric of "))}
+    assert sorted(fields - named - {"*"}) == []
 
 
 @pytest.fixture
