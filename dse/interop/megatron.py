@@ -88,7 +88,7 @@ def _shape(model: Transformer) -> _Items:
     yield "--ffn-hidden-size", dense_width if model.dense_layers else model.mlp_width
     yield "--vocab-size", model.vocab
     yield "--seq-length", model.seq_len
-    yield "--max-position-embeddings", max(model.seq_len, model.max_positions or 0)
+    yield "--max-position-embeddings", model.most_positions
     yield "--position-embedding-type", "rope" if model.positions == "rotary" else "learned_absolute"
     yield "--normalization", "RMSNorm" if model.norm == "rmsnorm" else "LayerNorm"
     yield "--hidden-dropout", 0

@@ -48,6 +48,10 @@ class Transformer(MixtureOfExperts, LatentAttention):
         return self
 
     @property
+    def most_positions(self) -> int:
+        return max(self.seq_len, self.max_positions or 0)
+
+    @property
     def sample_warnings(self) -> tuple[str, ...]:
         is_cut = self.seq_len == MAX_DEFAULT_SEQ_LEN < (self.max_positions or 0)
         note = f"{self.name}: `seq_len` is {self.seq_len} unless set, though the model can take {self.max_positions}"
@@ -61,7 +65,7 @@ class Transformer(MixtureOfExperts, LatentAttention):
 
     def _embedding(self) -> Block:
         block = BlockBuilder("embedding", self.seq_len)
-        positions = max(self.seq_len, self.max_positions or 0) if self.positions == "learned" else 0
+        positions = self.most_positions if self.positions == "learned" else 0
         rows = self.vocab + positions + self.token_types
         block.add("lookup", elementwise("embedding", self.seq_len * self.hidden), parameters=rows * self.hidden)
         return block.build()
