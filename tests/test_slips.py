@@ -111,3 +111,10 @@ def test_either_spelling_gives_the_same_spec():
     assert sections("minimise", "Maximise", "optimiser", "quantize") == sections(
         "minimize", "maximize", "optimizer", "quantise"
     )
+
+
+def test_a_bare_load_may_pass_1_but_is_no_percentage():
+    arriving = SERVED | {"requests": {"per_second": 1}}
+    assert [limits(arriving, "load", each)[0][2] for each in (1.2, "80%", "500%")] == [1.2, 0.8, 5]
+    with pytest.raises(dse.SpecError, match=r"write `80%` or `0\.8`"):
+        limits(arriving, "load", 80)

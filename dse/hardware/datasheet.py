@@ -119,8 +119,6 @@ def _rates(chip: Tree) -> list[_Rate]:
     if is_rate(compute):
         raise chip.places["compute"].error("chip.compute", f"name the precision, as in `{{bf16: {compute}}}`")
     for name, value in compute.items() if isinstance(compute, Tree) else ():
-        if value is None and name[:3].isdigit():  # YAML reads `{int8: 1,979 TOPS}` as two keys
-            raise chip.places["compute"].error("chip.compute", "a comma splits a rate; put nothing between thousands")
         if is_rate(value):
             rates.append(_Rate(("compute", name), value))
     return rates

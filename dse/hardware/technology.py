@@ -25,7 +25,7 @@ from dse.spec.fields import (
 )
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.profile import Profile
-from dse.workload.precision import WORD_BYTES, Precision
+from dse.workload.precision import WORD_BYTES, PrecisionKey
 
 _Length = Annotated[float, measured("5 mm", zero=True)]
 _PerBandwidth = Annotated[float, measured("13 USD/GBps", zero=True)]
@@ -70,7 +70,7 @@ class Mac(SpecModel):
 
 
 class Logic(SpecModel):
-    macs: dict[Precision, Mac] = Field(description="by precision")
+    macs: dict[PrecisionKey, Mac] = Field(description="by precision")
     mac_area_overhead: Ratio = Field(description="a MAC with its registers, wires and control, over its bare area")
     lane_area_overhead: Ratio = Field(description="a vector lane's area over an fp32 MAC's")
     sm_area: Area = Field(description="of an SM's schedulers, load-store units and crossbar, at 45 nm")

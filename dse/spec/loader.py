@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from dse.spec.catalogue import ROOT, find_shipped, shipped, summary
-from dse.spec.errors import Faults, SpecError, closest
+from dse.spec.errors import Faults, SpecError, closest, suggest
 from dse.spec.merge import merge
 from dse.spec.paths import Editor, get_path
 from dse.spec.reader import read_file
@@ -30,7 +30,10 @@ PARTS: dict[str, tuple[str, ...]] = {
 # Of an item of `workloads`, besides its workload's.
 ITEM_KEYS = ("task", "weight", "plan", "requests", "mapping", "software")
 _ITEM_PARTS = ("mapping", "software")
-_RIVALS = {"workload": "workloads", "workloads": "workload"}  # each replaces the other
+# A file that is named as a part is a whole spec if it has one of these, unless that is a key of the part too.
+_TELLING_KEYS = (*PARTS[""], "network", "workloads", "explore")
+_SHARED_KEYS = {"chip": "generation", "generation": "scale_up"}
+SPEC_KEYS = (*_TELLING_KEYS, "format", "devices", "collectives", "task", "plan", "requests")
 MODEL_CONFIG = "config.json"  # a folder that holds one stands for it
 RESOLVED_SPEC = "resolved_spec.yaml"  # in a run's folder
 REPORT_KEYS = ("origins", "metrics", "sources")  # what `dse show --json` adds to a spec
@@ -108,8 +111,6 @@ def apply_settings(tree: Tree, settings: Iterable[Setting], read: Reader = read_
             value = _resolve_workloads(value, place, None, _Chain(read))
         elif value is not None and (old := _workload_at(editor.tree, path)):
             value = _in_place_of(old, _resolve_item(value, place, _Chain(read)))
-        if fold(path) in _RIVALS and value is not None:
-            editor.set(_RIVALS[fold(path)], None, place)
         editor.set(path, value, place)
     return editor.tree
 
@@ -170,13 +171,30 @@ def _resolve_document(tree: Tree, part: str, chain: _Chain) -> Tree:
         tree = tree.derive()
         for key in REPORT_KEYS:
             tree.pop(key, None)
-    if not part or part in tree or any(key in tree for key in (*PARTS[""], "network", "workloads", "explore")):
+    if not part:
         return _resolve_spec(tree, chain)
+    telling = [key for key in (part, *_TELLING_KEYS) if key in tree and key != _SHARED_KEYS.get(part)]
+    if telling:
+        spec = _resolve_spec(tree, chain)
+        _refuse_strays(spec, part, telling[0])
+        return spec
     keys, spec = tree.derive(), Tree(tree.place)
     keys.pop("format", None)
     keys.base = None
     spec.put(part, keys, tree.place)
     return _resolve_spec(spec, chain)
+
+
+def _refuse_strays(spec: Tree, part: str, telling: str) -> None:
+    """Only the `part` is taken from this spec, so no later check sees its other keys."""
+    faults = Faults()
+    for key, value in spec.items():
+        if value is None or (key in SPEC_KEYS and not (key == "generation" and spec.get("chip"))):
+            continue
+        mend = f"put it under `{'chip' if key == 'generation' else part}:`, or remove it"
+        mend = suggest(key, SPEC_KEYS) if key not in SPEC_KEYS and closest(key, SPEC_KEYS) else mend
+        faults.append(spec.error([key], f"no key of a whole spec, which `{telling}` makes this file; {mend}"))
+    faults.raise_any()
 
 
 def _check_format(tree: Tree) -> None:
@@ -191,9 +209,6 @@ def _resolve_spec(tree: Tree, chain: _Chain) -> Tree:
         return _resolve_parts("", tree, None, chain)
     base = _load_file(_reference(tree), tree.places["base"], "", dataclasses.replace(chain, faults=None)).derive()
     base.pop("explore", None)
-    for key, rival in _RIVALS.items():
-        if tree.get(key) is not None:
-            base.pop(rival, None)
     return _resolve_parts("", tree, base, chain)
 
 
@@ -231,7 +246,7 @@ def _resolve_parts(key: str, tree: Tree, base: Tree | None, chain: _Chain) -> Tr
             base["workloads"] = _without_replaced(inherited, tree["workloads"], own["workloads"])
     if base is None:
         return own
-    merged = merge(base, own)
+    merged = merge(base, own, key)
     merged.update(whole)
     return merged
 
@@ -284,9 +299,9 @@ def _resolve_item(item: Any, place: Place, chain: _Chain) -> Any:
         source = _resolve_part("workload", own.pop("workload"), own.places["workload"], chain)
         if not isinstance(source, Tree):
             raise item.error(["workload"], "expected a shipped name, a path or a map")
-        return merge(source, own)
+        return merge(source, own, "workload")
     if not own.keys() & {"family", "layers", "file"} and name_of(own):
-        return merge(_resolve_part("workload", name_of(own), own.places["name"], chain, "workloads"), own)
+        return merge(_resolve_part("workload", name_of(own), own.places["name"], chain, "workloads"), own, "workload")
     return own
 
 

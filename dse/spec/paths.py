@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from dse.spec.errors import suggest
+from dse.spec.rivals import replaced_by
 from dse.spec.tree import Place, Tree, fold, name_of, tidy_key
 
 MAX_STEPS = 64
@@ -46,7 +47,7 @@ class Editor:
         self.tree: Tree = self._own(tree)
 
     def set(self, path: str, value: Any, place: Place) -> None:
-        """Put a value at a path, making the maps on the way. None deletes."""
+        """Put a value at a path, making the maps on the way. None deletes. Inherited rivals give way."""
         steps = [step.strip() for step in path.split(".")]
         if len(steps) > MAX_STEPS:
             raise place.error(f"{path[:60]}...", f"a path of more than {MAX_STEPS} keys; shorten it")
@@ -70,6 +71,9 @@ class Editor:
             node[key] = self._own(node[key])
             node = node[key]
         if isinstance(node, Tree):
+            for rival in replaced_by(".".join((*walked, str(key))), value):
+                if node.base is not None and node.base.places.get(rival) is node.places.get(rival):
+                    node.pop(rival, None)
             node.put(str(key), value, replace(place))  # a place of its own: inheritance is told by identity
         elif value is None:
             del node[key]

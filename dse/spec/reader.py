@@ -22,6 +22,8 @@ MAX_LETTERS = 4 << 20  # in all the values, after aliases are expanded
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?\d(_?\d){0,40}")
 _FLOAT = re.compile(r"[-+]?(\d(_?\d)*+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WIDEST_STEP = 16  # the factor between neighbours in a list that is plainly no number with thousands
+_OTHER_COMMENT = re.compile(r"""(?m)^(?:[^"'#\n]|"[^"\n]*")*?(?<![^\s,{\[])(//|/\*)""")
 _MARKS = {"utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)}
 # Text pasted from a page or a paper brings spaces that do not break, or that have no width.
 _PASTED = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u200b": "", "\ufeff": ""}
@@ -80,7 +82,7 @@ def _decode(data: bytes) -> str:
 
 def _without_tabs(text: str) -> str:
     """JSON allows tabs anywhere, and YAML anywhere but in indentation. PyYAML allows neither."""
-    if text.lstrip().startswith("{"):
+    if re.match(r"(\s|#.*)*+\{", text):
         return text.replace("\t", " ")
     return re.sub(r"\S[^\r\n]*", lambda rest: rest[0].replace("\t", " "), text) if "\t" in text else text
 
@@ -126,7 +128,10 @@ class Reader:
             nodes = list(islice(filter(_is_written, yaml.compose_all(_without_tabs(text), self.loader)), 2))
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            raise self.at(mark.line if mark else 0).error("", _syntax_problem(error)) from None
+            line, problem = mark.line if mark else 0, _syntax_problem(error)
+            if (comment := _OTHER_COMMENT.search(text)) and (earlier := text.count("\n", 0, comment.end())) <= line:
+                line, problem = earlier, f"not valid YAML: `{comment[1]}` starts no comment; remove it"
+            raise self.at(line).error("", problem) from None
         except yaml.YAMLError:
             raise replace(self.at(0), line=None).error("", "this is not text; save the spec as UTF-8 YAML") from None
         except _TooLargeError as error:
@@ -162,7 +167,7 @@ class Reader:
         if isinstance(node, yaml.SequenceNode):
             _refuse_thousands(node.value, place)
             return [self.convert(item, depth + 1) for item in node.value]
-        self._refuse_split_numbers(node.value)
+        self._refuse_lone_keys(node)
         tree, bases = Tree(place), []
         for key_node, value_node in node.value:
             key_place, value = self.at(key_node.start_mark.line), self.convert(value_node, depth + 1)
@@ -182,15 +187,20 @@ class Reader:
             self.merge(tree, base, key)
         return tree
 
-    def _refuse_split_numbers(self, entries: list[tuple[yaml.Node, yaml.Node]]) -> None:
-        """YAML reads `{bandwidth: 2,400 GB/s}` as `2`, and then a key with no value."""
-        for (key, value), (rest, nothing) in pairwise(entries):
-            if rest.start_mark.index - value.end_mark.index != 1 or nothing.value != "":
+    def _refuse_lone_keys(self, node: yaml.Node) -> None:
+        """In `{size:8}` and `{bandwidth: 2,400 GB/s}`, YAML reads `size:8` and `400 GB/s` as keys with no value."""
+        for index, (lone, nothing) in enumerate(node.value):
+            is_alias = nothing.start_mark.index < lone.end_mark.index
+            if nothing.value or is_alias or not isinstance(lone, yaml.ScalarNode) or ":" in _between(lone, nothing):
                 continue
-            are_scalars = all(isinstance(each, yaml.ScalarNode) for each in (key, value, rest))
-            if are_scalars and re.match(r"\$?\d+,\d", written := f"{value.value},{rest.value}"):
-                problem = f"a comma splits `{written}`; use `.` for decimals, and put nothing between thousands"
-                raise self.at(key.start_mark.line).error(key.value, problem)
+            (key, colon, value), before = lone.value.partition(":"), node.value[index - 1]
+            if colon:
+                problem = f"a space must follow the colon; write `{key}: {value}`"
+            elif index and all(isinstance(each, yaml.ScalarNode) and each.value for each in before):
+                key, problem = before[0].value, _split_by_comma(before[1].value, _between(before[1], lone), key)
+            else:
+                problem = "has no value; write `key: value`, or `[` and `]` round a list"
+            raise self.at(lone.start_mark.line).error(key[:80], problem)
 
     def _with_items(self, place: Place, key: yaml.Node, value: yaml.Node) -> Place:
         if not isinstance(value, yaml.SequenceNode) or value.end_mark.line == key.start_mark.line:
@@ -214,17 +224,38 @@ def _is_written(document: yaml.Node) -> bool:
     return not isinstance(document, yaml.ScalarNode) or bool(document.value or document.style)
 
 
+def _between(one: yaml.Node, other: yaml.Node) -> str:
+    return str(one.end_mark.buffer[one.end_mark.index : other.start_mark.index])  # type: ignore[index]
+
+
+def _split_by_comma(value: str, gap: str, rest: str) -> str:
+    as_list = f"for a list write `[{value}, {rest}]`"
+    if re.match(r"\$?\d+,(\d| \d{3}\b)", written := f"{value}{gap}{rest}"):
+        mend = "use `.` for decimals, and put nothing between thousands"
+        return f"a comma splits `{written}`; {mend}" + f"; {as_list}" * (value + rest).isdecimal()
+    return f"a comma ends its value before `{rest}`; {as_list}, or give `{rest}` a colon and a value"
+
+
 def _refuse_thousands(items: list[yaml.Node], place: Place) -> None:
     """YAML reads `[512, 1,024]` as three numbers."""
     pairs = [(one, other, other.start_mark.index - one.end_mark.index) for one, other in pairwise(items)]
-    is_spaced = any(gap > 1 for _, _, gap in pairs)
+    is_in_doubt = any(gap > 1 for _, _, gap in pairs) and any(gap == 1 for _, _, gap in pairs) and not _is_series(items)
     for one, other, gap in pairs:
         are_scalars = isinstance(one, yaml.ScalarNode) and isinstance(other, yaml.ScalarNode)
         written = f"{one.value},{other.value}" if gap == 1 and are_scalars else ""
-        if re.match(r"\d{1,3},\d{3}\b" if is_spaced else r"\d{1,3},0\d\d\b", written):
+        if re.match(r"\d{1,3},\d{3}\b" if is_in_doubt else r"\d{1,3},0\d\d\b", written):
             raise place.error(
                 "", f"`{written}` reads as two values; put nothing between thousands, and a space between values"
             )
+
+
+def _is_series(items: list[yaml.Node]) -> bool:
+    """But for words and 0, whether they rise or fall by modest steps: `[32, 64,128]`, and not `[8, 16,384]`."""
+    values = (read_scalar(item.value) for item in items if isinstance(item, yaml.ScalarNode))
+    numbers = [value for value in values if value and not (isinstance(value, str) and value.isalpha())]
+    if not all(isinstance(number, int) for number in numbers):
+        return False
+    return any(all(a <= b <= _WIDEST_STEP * a for a, b in pairwise(each)) for each in (numbers, numbers[::-1]))
 
 
 def read_scalar(text: str) -> Any:

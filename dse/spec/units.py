@@ -18,7 +18,7 @@ def _units(base: str, symbols: str, prefixes: dict[str, int | Fraction], size: i
 _Table = dict[str, tuple[str, Fraction]]
 _UNITS: _Table = {
     **_units("B", "B byte bytes", {**_LARGE, **_BINARY, "K": 1000}),
-    **_units("B", "b bit bits", {**_LARGE, **_BINARY}, _EIGHTH),
+    **_units("B", "b bit bits", {**_LARGE, **_BINARY, "K": 1000}, _EIGHTH),
     **_units("B/s", "Bps", {**_LARGE}),
     **_units("B/s", "bps", {**_LARGE}, _EIGHTH),
     **_units("s", "s sec", {**_SMALL}),
@@ -68,6 +68,8 @@ def parse_quantity(text: str) -> Quantity:
     if not (match := _QUANTITY.fullmatch(tidy)) or tidy.count("/") > 3:
         raise ValueError(f"`{text}` is not a number and a unit")
     top, *divisors = (part.strip() for part in match[2].split("/"))
+    if not divisors and re.fullmatch("[mgtp][bB]", top):  # only rates are quoted in bits
+        top = top.upper()
     base, scale = _unit(top) if top else ("", Fraction(1))
     for divisor in divisors:
         count, symbol = _DIVISOR.findall(divisor)[0]

@@ -26,7 +26,8 @@ from dse.spec.errors import Faults, MismatchError, SpecError
 from dse.spec.fitted import standing_alone, without_lapsed_covers
 from dse.spec.loader import FORMAT, Setting, apply_settings, left_out_if_faulty, load_tree
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique, remembered, validate
-from dse.spec.paths import get_path, is_within, same_path
+from dse.spec.paths import get_path, is_within
+from dse.spec.rivals import ARRIVAL_KEYS, overrules
 from dse.spec.sources import Inputs
 from dse.spec.tree import Carried, Default, Place, Tree, fold, name_of, to_python
 from dse.study.origins import entries_of, rows_of, sources_of
@@ -37,7 +38,7 @@ from dse.study.sections.knob_parts import knobs_written_out
 from dse.study.sections.mapping import MappingOptions
 from dse.study.sections.overrides import default_task, for_task, unvaried, with_workload
 from dse.study.sections.trace_paths import with_whole_knobs, with_whole_paths
-from dse.study.sections.workloads import ARRIVAL_KEYS, Items, ReadWorkload, TaskName, alone, workload_of
+from dse.study.sections.workloads import Items, ReadWorkload, TaskName, alone, workload_of
 from dse.workload.families import Workload
 from dse.workload.readers import read_spec_or_model, with_layers
 
@@ -280,7 +281,7 @@ def load_spec(
     if workload is not None:
         tree = with_workload(tree, workload)
     meant = expanded(tree, settings)
-    tree = unvaried(tree, lambda path: any(same_path(path, setting.path) for setting in settings + meant))
+    tree = unvaried(tree, lambda path: any(overrules(each.path, each.value, path) for each in settings + meant))
     if task:
         listed = [setting for setting in meant if is_within(setting.path, "workloads")]
         tree = for_task(apply_settings(tree, listed, read_spec_or_model), task)

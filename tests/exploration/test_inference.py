@@ -165,7 +165,7 @@ def test_an_overloaded_design_is_infeasible_unless_a_limit_accepts_it():
     assert flooded.metrics["tokens_per_s"] > calm.metrics["tokens_per_s"]
     assert flooded.reason.startswith("the system is overloaded")
     assert flooded.excess == flooded.metrics["load"] - 1
-    assert dse.Study(asking(spec, require={"load": {"max": 1e6}})).evaluate(designs)[1].feasible
+    assert dse.Study(asking(spec, require={"load": {"max": "100000000%"}})).evaluate(designs)[1].feasible
     (item,) = dse.Study(BOTH | {"requests": SHORT}).evaluate(designs[1:])
     assert item.reason.startswith("for `serve`, the system is overloaded")
 

@@ -133,7 +133,7 @@ def test_a_setting_reaches_into_the_default_generation(write):
         ("400 TFLOP/s", "0 TFLOPS", ":10: `chip.compute.bf16`: `0 TFLOPS` must be more than zero"),
         ("400 TFLOP/s", "800 TFLOPS*", ":10: `chip.compute.bf16`: .* sparse rate; give the dense one"),
         ("800 TOPS", "1,600 TOPS", ":10: `int8`: a comma splits `1,600 TOPS`"),
-        ("800 TOPS", "1, 600 TOPS", ":10: `chip.compute`: a comma splits a rate"),
+        ("800 TOPS", "1, 600 TOPS", ":10: `int8`: a comma splits `1, 600 TOPS`"),
         ("{fp32: 50 TFLOP/s, bf16: 400 TFLOP/s, int8: 800 TOPS}", "4 TOPS", ":10: `chip.compute`: name the precision"),
         ("bf16:", "bf61:", ":10: `chip.compute.bf61`: .* did you mean `bf16`"),
         ("3 TB/s", "3 TFLOP/s", ":6: `chip.levels.hbm.bandwidth`: `3 TFLOP/s` is the wrong kind"),

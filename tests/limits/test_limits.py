@@ -25,6 +25,7 @@ CONSTANTS = """
     spec.paths.MAX_STEPS
     spec.fields.MAX_COUNT spec.fields.MAX_QUANTITY
     spec.loader.MAX_WORKLOADS
+    workload.families.base.MAX_SIZE
     workload.families.base.MAX_BLOCKS
     workload.families.layers.MAX_DIMS workload.families.custom.MAX_MACS
     study.infer.forward.MAX_LAYER_RUNS

@@ -14,6 +14,7 @@ from dse.study.spec import load_spec
     [
         ("80 GiB", 80 * 2**30, "B"),
         ("80GB", 80e9, "B"),
+        ("48 gb", 48e9, "B"),
         ("80 gib", 80 * 2**30, "B"),
         ("1_000 kB", 1e6, "B"),
         ("400 Gb/s", 50e9, "B/s"),
@@ -38,7 +39,7 @@ def test_quantities_are_read_in_base_units(text, value, base):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("80 gb", "letter case"), ("5 mw", "letter case"), ("1,5 GB", "comma"), ("3 parsecs", "unknown")],
+    [("80 gb/s", "letter case"), ("5 mw", "letter case"), ("1,5 GB", "comma"), ("3 parsecs", "unknown")],
 )
 def test_ambiguous_quantities_are_refused(text, cause):
     with pytest.raises(ValueError, match=cause):

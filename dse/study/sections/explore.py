@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from dse.spec.errors import suggest
-from dse.spec.fields import AnyCase, Count, OneOrMore, Ratio, as_number, measured, read_quantity
+from dse.spec.fields import AnyCase, Count, OneOrMore, Ratio, as_number, measured, read_quantity, refuse_abbreviation
 from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import fold
@@ -20,6 +20,7 @@ from dse.study.sections.alternatives import names_of, shown_values
 MAX_KNOB_VALUES = 10_000
 MAX_GROUPS = 1000
 _DEAREST_TOKEN_USD = 0.001  # a bare limit from here up was meant for a million
+_HIGHEST_LOAD = 2  # an overload passes 1, but a bare limit above this was meant as a percentage
 Sense = Literal["min", "max"]
 
 
@@ -58,6 +59,8 @@ class _Range(SpecModel):
 
     def _number(self, key: str, value: Any) -> Fraction:
         try:
+            if in_base_units(self.start) == self.start:  # it is no quantity, as `512 B` is
+                refuse_abbreviation(value)
             if isinstance(self.start, str):
                 scale = parse_quantity(self.start).scale
                 quantity = read_quantity(value, self.start, zero=True)
@@ -185,6 +188,7 @@ def _limit_value(key: str, side: str, value: Any, metric: str) -> float:
                 raise ValueError(f"expected a share, as in `45%` or `0.45`, not `{value}`")
             return float(f"{number[1]}e-2")
         if not (unit := unit_of(metric.lower())) or not isinstance(value, str):
+            refuse_abbreviation(value)
             raise ValueError(f"expected a number, not `{value}`")
         if is_token_cost(metric.lower()):
             if not (number := re.fullmatch(rf"([-+]?\d*\.?\d+(e[-+]?\d\d?)?) *{MILLION_TOKENS}", value, re.IGNORECASE)):
@@ -198,7 +202,7 @@ def _limit_value(key: str, side: str, value: Any, metric: str) -> float:
 
 def _bare_limit(metric: str, number: float) -> float:
     """The metric's name gives the unit, but the terminal shows shares and tokens' costs in other ones."""
-    if is_share(metric) and number > 1 and not metric.endswith("load"):  # an overload passes 1
+    if is_share(metric) and number > (_HIGHEST_LOAD if metric.endswith("load") else 1):
         raise ValueError(f"a bare `{number}` is {number:.0%}; write `{number}%` or `{number / 100:g}`")
     if is_token_cost(metric) and number >= _DEAREST_TOKEN_USD:
         mend = f"for a million write `{number} {MILLION_TOKENS}`, or one's as `{number / 1e6:g}`"

@@ -14,13 +14,12 @@ from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS, MAX_WORKLOADS
 from dse.spec.merge import merge
 from dse.spec.model import SpecModel, each_checked
+from dse.spec.rivals import ARRIVAL_KEYS
 from dse.spec.tree import Default, Tree, fold, name_of
 from dse.study.sections.default_profiles import with_defaults
 from dse.study.sections.mapping import MappingOptions
 from dse.workload.families import FAMILIES, AnyWorkload, Workload
 from dse.workload.readers import with_layers
-
-ARRIVAL_KEYS = ("trace", "per_second", "lockstep")  # of `requests`; an item's one replaces the spec's
 
 
 def _known_task(name: str) -> str:
@@ -107,7 +106,7 @@ def alone(tree: Tree, item: Tree) -> Tree:
     if (software := item.get("software")) is not None:
         if isinstance(software, Tree) and "name" not in software:  # no whole profile, but changes to the spec's
             shared = with_defaults(tree, ["software"])["software"]
-            software = merge(shared, software) if isinstance(shared, Tree) else shared
+            software = merge(shared, software, "software") if isinstance(shared, Tree) else shared
         single.put("software", software, item.places["software"])
     return single
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from dse.hardware.software import Software
+from dse.spec.catalogue import is_shipped
 from dse.spec.loader import load_part
 from dse.spec.model import SpecModel, validate
 from dse.spec.paths import place_at
+from dse.spec.tree import Tree
 from dse.study.spec import Spec
 from dse.study.validated import beyond_measured
 from dse.training.plan import Plan
@@ -16,8 +18,15 @@ def plan_warnings(spec: Spec, plan: Plan) -> Iterator[str]:
     sections, pins = spec.sections, spec.sections.plan
     for key in sorted(sections.mapping.model_fields_set - {"objective"}):
         yield f"`mapping.{key}` has no effect on training"
-    if _is_set(spec, "workload.batch"):
+    workload = spec.tree["workload"]
+    if _is_set(spec, "workload.batch") or _is_written_after(workload, "batch", "global_batch"):
         yield "`workload.batch` has no effect on training; the samples in a step are `workload.global_batch`"
+    for key in ("tokens", "samples"):
+        if _is_written_after(workload, key, "epochs") and is_shipped(workload.places["epochs"]):
+            yield (
+                f"`workload.{key}` is multiplied by the inherited `epochs: {spec.workload.epochs:g}`; "
+                "set `workload.epochs` too, to 1 if that is the whole run"
+            )
     if _only_serves(sections.software):
         yield (
             f"`software: {sections.software.name}` is a serving engine's profile, with no constants of its own for "
@@ -59,6 +68,16 @@ def _general() -> Software:
 
 def _is_set(spec: Spec, path: str) -> bool:
     return (place := place_at(spec.tree, path)) is not None and place.source.startswith("--set")
+
+
+def _is_written_after(tree: Tree, key: str, other: str) -> bool:
+    """Whether the user gave `key` over a base from which the `other` key is inherited."""
+    if tree.get(key) is None or tree.get(other) is None or is_shipped(tree.places[key]):
+        return False
+    first = tree
+    while first.base is not None and first.base.places.get(other) is tree.places[other]:
+        first = first.base
+    return first.places.get(key) is not tree.places[key]
 
 
 def _paths(model: SpecModel, prefix: str) -> Iterator[str]:

@@ -6,13 +6,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dse.spec.fields import AnyCase, Count, Ratio
+from dse.spec.fields import AnyCase, Count, Ratio, Whole
 from dse.spec.model import FieldError, SpecModel
 from dse.workload.graph import Graph
 from dse.workload.precision import Precision, PrecisionName
 
 MAX_BLOCKS = 1024
-Size = Annotated[Count, Field(le=2**31)]
+MAX_SIZE = 2**31
+Size = Annotated[Count, Field(le=MAX_SIZE)]
+SizeOrZero = Annotated[Whole, Field(le=MAX_SIZE)]
 Depth = Annotated[Count, Field(le=MAX_BLOCKS)]
 
 

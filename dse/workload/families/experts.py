@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from dse.spec.fields import Whole
 from dse.spec.model import FieldMismatchError
 from dse.workload.einsum import linear
-from dse.workload.families.base import Size
+from dse.workload.families.base import Size, SizeOrZero
 from dse.workload.families.encoder import Encoder
 from dse.workload.graph import Block, BlockBuilder
 from dse.workload.vector import VectorOp, elementwise
@@ -19,7 +19,7 @@ class MixtureOfExperts(Encoder):
 
     experts: Size = Field(1, description="the MLPs in a layer, each `ffn_hidden` wide")
     top_k: Size = Field(1, description="the experts that each token is sent to")
-    shared_experts: Annotated[Whole, Field(le=2**31)] = Field(0, description="further ones that every token passes")
+    shared_experts: SizeOrZero = Field(0, description="further ones that every token passes")
     dense_layers: Whole = Field(0, description="leading layers that have a plain MLP")
     dense_ffn_hidden: Size | None = Field(None, description="(top_k + shared_experts) x ffn_hidden unless given")
     expert_imbalance: Annotated[float, Field(ge=0, strict=True)] = Field(

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from itertools import groupby
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
-from dse.spec.fields import Whole
 from dse.workload.einsum import convolution, linear
-from dse.workload.families.base import Size, Workload
+from dse.workload.families.base import Size, SizeOrZero, Workload
 from dse.workload.graph import Block, BlockBuilder, Graph
 from dse.workload.vector import pooling
 
@@ -16,7 +15,7 @@ from dse.workload.vector import pooling
 class ImageWorkload(Workload):
     image_size: Size = Field(224, description="the side of the input, in pixels")
     channels: Size = Field(3, description="of the input")
-    classes: Annotated[Whole, Field(le=2**31)] = Field(1000, description="0 leaves the classifier out")
+    classes: SizeOrZero = Field(1000, description="0 leaves the classifier out")
 
 
 class FeatureMap(NamedTuple):

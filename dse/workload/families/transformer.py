@@ -4,30 +4,29 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dse.spec.fields import AnyCase, Whole
+from dse.spec.fields import AnyCase, also_called
 from dse.spec.model import FieldError
 from dse.workload.einsum import linear
-from dse.workload.families.base import Size
+from dse.workload.families.base import Size, SizeOrZero
 from dse.workload.families.experts import MixtureOfExperts
 from dse.workload.families.latent import LatentAttention
 from dse.workload.graph import Block, BlockBuilder, Graph
 from dse.workload.vector import VectorOp, elementwise
 
 Head = Literal["language", "masked_language", "sequence_classes", "token_classes", "none"]
+Positions = Annotated[Literal["learned", "rotary"], also_called({"rope": "rotary"}), AnyCase]
 MAX_DEFAULT_SEQ_LEN = 8192  # where a model's file states only its longest context
 
 
 class Transformer(MixtureOfExperts, LatentAttention):
     vocab: Size = Field(description="tokens in the vocabulary")
     seq_len: Size = Field(description="tokens in one sample")
-    positions: Annotated[Literal["learned", "rotary"], AnyCase] = Field("learned", description="how they are encoded")
+    positions: Positions = Field("learned", description="how they are encoded")
     max_positions: Size | None = Field(
         None,
         description="its longest context, at least seq_len; unless given, seq_len if learned, and no limit if rotary",
     )
-    token_types: Annotated[Whole, Field(le=2**31)] = Field(
-        0, description="rows of a table of segment embeddings, as in BERT"
-    )
+    token_types: SizeOrZero = Field(0, description="rows of a table of segment embeddings, as in BERT")
     tied_embeddings: bool = Field(True, description="the output layer shares the embedding's weights")
     head: Annotated[Head, AnyCase] = Field("language", description="what follows the last layer")
     causal: bool | None = Field(None, description="no token sees a later one; true under a `language` head")

@@ -10,6 +10,7 @@ from dse.spec.errors import SpecError
 from dse.spec.loader import MODEL_CONFIG
 from dse.spec.reader import read_text
 from dse.spec.tree import Place
+from dse.workload.families.base import MAX_SIZE
 
 USE_ONNX = "export the model to ONNX and use that"
 MAX_CONFIG_BYTES = 16 << 20  # tens of thousands of class labels take a few MiB
@@ -89,6 +90,6 @@ class Config:
     def _whole(self, key: str, value: Any, least: int) -> int:
         if value is None:
             raise self.error(key, "missing; add it, or use the config that was saved with the model")
-        if type(value) not in (int, float) or not least <= value <= 2**31 or value % 1:
+        if type(value) not in (int, float) or not least <= value <= MAX_SIZE or value % 1:
             raise self.error(key, f"expected a whole number from {least} to 2^31, not {json.dumps(value)}")
         return int(value)

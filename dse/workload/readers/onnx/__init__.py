@@ -7,15 +7,14 @@ shape), `steps` (products and vector passes), `fusion` and `blocks`.
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from dse.spec.errors import how_to_get
-from dse.spec.fields import Whole
 from dse.spec.model import FieldError, SpecModel
 from dse.spec.tree import Tree
-from dse.workload.families.base import Size
+from dse.workload.families.base import Size, SizeOrZero
 
 if TYPE_CHECKING:
     from dse.workload.readers.onnx.network import Network
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 class OnnxSource(SpecModel):
     file: Path = Field(description="an ONNX file, in place of `layers`")
-    sizes: dict[str, Annotated[Whole, Field(le=2**31)]] = Field(
+    sizes: dict[str, SizeOrZero] = Field(
         default_factory=dict, description="values for that file's symbolic dimensions, by name"
     )
     batch: Size | None = Field(None, description="samples that run together")
