@@ -67,7 +67,7 @@ def is_mapped_by_default(spec: Spec) -> bool:
     is_given = spec.tree.get("task") is not None and not isinstance(spec.tree.places["task"], Default)
     if is_given or spec.task != "map" or spec.sections.workload is None:
         return False
-    return sum(block.repeat * len(block.layers) for block in spec.workload.graph.blocks) > 1
+    return spec.workload.graph.layer_runs > 1
 
 
 def reported_metrics(spec: Spec) -> tuple[str, ...]:

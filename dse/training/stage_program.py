@@ -5,7 +5,6 @@ from itertools import accumulate
 from math import inf
 
 import numpy as np
-from pyomo.common.log import LoggingIntercept
 from pyomo.contrib.solver.common.results import SolutionStatus
 from pyomo.contrib.solver.solvers.highs import Highs
 from pyomo.core import Integers, Objective, value
@@ -13,7 +12,7 @@ from pyomo.core import Integers, Objective, value
 from dse.arrays import Floats
 from dse.mapper.budget import Budget
 from dse.mapper.milp.program import Linear, Program
-from dse.mapper.milp.solver import OPTIONS
+from dse.mapper.milp.solver import solve_program
 from dse.training.schedules import in_flight
 from dse.training.stage_model import Holdings, LinearModel, Region
 
@@ -55,16 +54,7 @@ class StageProgram:
     def solve(self) -> Holdings | None:
         if self._program.is_contradictory:
             return None
-        # HiGHS swallows a KeyboardInterrupt, and Pyomo warns on stdout of a solve that was ended early.
-        with (budget := Budget()).ended_by_interrupt(), LoggingIntercept(module="pyomo.contrib.solver"):
-            results = Highs().solve(
-                self._program.model,
-                solver_options=OPTIONS | _OWN_OPTIONS,
-                load_solutions=False,
-                raise_exception_on_nonoptimal_result=False,
-            )
-        if budget.interrupted:
-            raise KeyboardInterrupt
+        results = solve_program(Highs(), self._program.model, _OWN_OPTIONS, Budget())
         if results.solution_status not in (SolutionStatus.optimal, SolutionStatus.feasible):
             return None
         results.solution_loader.load_vars()

@@ -73,10 +73,8 @@ class Graph:
         return sum(b.repeat * layer.parameters for b in self.blocks for layer in b.layers if not layer.tied)
 
     @cached_property
-    def active_parameters(self) -> int:
-        """All but those of the experts that a token does not pass."""
-        routed = sum(b.repeat * layer.parameters for b in self.blocks for layer in b.layers if layer.routed)
-        return self.parameters - routed * (self.experts - self.top_k) // self.experts
+    def layer_runs(self) -> int:
+        return sum(block.repeat * len(block.layers) for block in self.blocks)
 
 
 class BlockBuilder:

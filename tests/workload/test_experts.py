@@ -48,7 +48,9 @@ def test_a_token_meets_a_dense_model_as_wide_as_its_experts_and_a_router(shared)
     mixture = graph_of(shared_experts=shared, **keys)
     dense = graph_of(SMALL, ffn_hidden=(2 + shared) * 24, **keys)
     routers = 3 * 16 * 8
-    assert (mixture.active_parameters, mixture.macs) == (dense.parameters + routers, dense.macs + 12 * routers)
+    assert mixture.macs == dense.macs + 12 * routers
+    idle_experts = 3 * (8 - 2) * 3 * 16 * 24
+    assert mixture.parameters == dense.parameters + routers + idle_experts
 
 
 @pytest.mark.parametrize(("given", "width"), [(40, 40), (None, 72)])

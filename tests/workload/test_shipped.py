@@ -85,8 +85,10 @@ def workload_of(name, **changes):
 def test_parameters_match_the_published_count(name):
     workload = workload_of(name)
     total, active = PARAMETERS[name], ACTIVE.get(name, PARAMETERS[name])
-    assert workload.graph.parameters == pytest.approx(total[0], rel=total[1])
-    assert workload.graph.active_parameters == pytest.approx(active[0], rel=active[1])
+    graph = workload.graph
+    routed = sum(block.repeat * layer.parameters for block in graph.blocks for layer in block.layers if layer.routed)
+    assert graph.parameters == pytest.approx(total[0], rel=total[1])
+    assert graph.parameters - routed * (1 - graph.top_k / graph.experts) == pytest.approx(active[0], rel=active[1])
     assert workload.name == name
     assert workload.training_samples > 1000 * workload.global_batch
 

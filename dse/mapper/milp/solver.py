@@ -46,6 +46,21 @@ class Solved(NamedTuple):
     floor: float  # no nest has a lower weighted sum; infinite if there is no nest
 
 
+def solve_program(highs: Highs, model: Any, options: dict[str, Any], unhandled: Budget) -> Any:
+    """HiGHS swallows a KeyboardInterrupt, so a Ctrl-C that the caller does not handle waits for the solve's end.
+
+    It spends `unhandled`, by which a callback can bring that end forward.
+    """
+    # Pyomo warns on stdout of a solve that was ended early.
+    with unhandled.ended_by_interrupt(), LoggingIntercept(module="pyomo.contrib.solver"):
+        results = highs.solve(
+            model, solver_options=OPTIONS | options, load_solutions=False, raise_exception_on_nonoptimal_result=False
+        )
+    if unhandled.interrupted:
+        raise KeyboardInterrupt
+    return results
+
+
 class Solver:
     """Keeps the program in HiGHS between solves. Each nest that it returns is priced by the evaluator."""
 
@@ -71,7 +86,7 @@ class Solver:
         costs.time.setub(most_s / costs.unit_s)
         floor = 0.0
         while not self._budget.is_spent and not self._space.program.is_contradictory:
-            results = self._solve()
+            results = solve_program(self._highs, self._model, {}, self._unhandled)
             if results.termination_condition in _NO_NEST:
                 return Solved(None, inf)
             floor = max(floor, scale * (results.objective_bound or 0))
@@ -81,17 +96,6 @@ class Solver:
             if not self._capacity.rule_out_overflow():
                 return Solved(evaluate(self._einsum, self._machine, self._space.solved()), floor)
         return Solved(None, inf if self._space.program.is_contradictory else floor)
-
-    def _solve(self) -> Any:
-        """HiGHS swallows a KeyboardInterrupt, so a Ctrl-C that the caller does not handle waits for the solve's end."""
-        # Pyomo warns on stdout of a solve that was ended early.
-        with self._unhandled.ended_by_interrupt(), LoggingIntercept(module="pyomo.contrib.solver"):
-            results = self._highs.solve(
-                self._model, solver_options=OPTIONS, load_solutions=False, raise_exception_on_nonoptimal_result=False
-            )
-        if self._unhandled.interrupted:
-            raise KeyboardInterrupt
-        return results
 
     def _stop_if_spent(self, event: Any) -> None:
         """HiGHS calls this between nodes, which is also when Python gets to see a Ctrl-C."""
