@@ -20,7 +20,8 @@ from dse.hardware.silicon import Silicon
 from dse.hardware.software import Software
 from dse.inference.fusion import Kernel, kernels_of
 from dse.inference.layer_runs import steps_of, with_bias_passes, with_casts
-from dse.inference.lifetimes import PlacedLayer, peak_words
+from dse.inference.lifetimes import WHOLE_WORDS, PlacedLayer, peak_words
+from dse.inference.narrowing import narrowed
 from dse.inference.residency import ResidentLayer, resident_costs
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
@@ -53,8 +54,9 @@ class Program:
         return list(dict.fromkeys(layer.op for layer in self.layers))
 
     @cached_property
-    def has_epilogues(self) -> bool:
-        return any(layer.epilogue for layer in self.layers)
+    def costs_as_mapped(self) -> bool:
+        """Whether no kernel has further operands, or narrower tensors, than its operation alone."""
+        return not any(layer.epilogue or layer.widths != WHOLE_WORDS for layer in self.layers)
 
     @cached_property
     def alike(self) -> tuple[list[int], NDArray[np.intp]]:
@@ -98,12 +100,13 @@ def forward_machine(silicon: Silicon, software: Software, precision: PrecisionNa
 
 def program_of(graph: Graph, batch: int, software: Software, machine: Machine) -> Program:
     """`graph` has its attention fused or not, as this machine runs it."""
-    stack = software.forward
-    return _program(graph, batch, stack.fusion, stack.keeps_on_chip, stack.autocast and machine.bytes_of("inputs") == 2)
+    stack, word = software.forward, machine.bytes_of("inputs")
+    width = word / machine.vector_word_bytes if machine.generation and stack.fusion == "epilogues" else 1
+    return _program(graph, batch, stack.fusion, stack.keeps_on_chip, stack.autocast and word == 2, width)
 
 
 @lru_cache(maxsize=1024)
-def _program(graph: Graph, batch: int, fusion: Fusion, keep: bool, autocast: bool) -> Program:
+def _program(graph: Graph, batch: int, fusion: Fusion, keep: bool, autocast: bool, width: float) -> Program:
     steps = steps_of(graph)
     steps = steps if fusion == "epilogues" else list(with_bias_passes(steps))
     kernels = kernels_of(list(with_casts(steps)) if autocast else steps, fusion, keep)
@@ -119,6 +122,7 @@ def _program(graph: Graph, batch: int, fusion: Fusion, keep: bool, autocast: boo
         )
         for steps, op, reads, _ in kernels
     ]
+    layers = list(narrowed(kernels, layers, batch, width)) if width < 1 else layers
     return Program(tuple(kernels), tuple(layers), batch, graph.parameters, autocast)
 
 
@@ -136,8 +140,8 @@ def work_of(
     if alone is None:
         alone = dict(zip(program.ops, map_ops(program.ops, machine, objective, method, padding, budget), strict=True))
     firsts, sets = program.alike
-    if keep or program.has_epilogues:
-        layers, weight_bytes = resident_costs(program.layers, machine, objective, method, padding, budget, alone, keep)
+    if keep or not program.costs_as_mapped:
+        layers, weight_bytes = resident_costs(program.layers, machine, objective, alone, method, padding, budget, keep)
     else:
         distinct = [ResidentLayer(alone[program.layers[index].op], ()) for index in firsts]
         layers, weight_bytes = tuple(distinct[number] for number in sets.tolist()), 0

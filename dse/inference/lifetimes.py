@@ -1,11 +1,22 @@
 """A forward pass as a list of layers, and how long each one's output is needed."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import NamedTuple
 
 from dse.workload.einsum import Einsum
 from dse.workload.graph import Op
 from dse.workload.vector import VectorOp
+
+
+class Widths(NamedTuple):
+    """The words that an element takes, in a layer's operands and in its result. A word is the vector units'."""
+
+    inputs: float = 1
+    outputs: float = 1
+
+
+WHOLE_WORDS = Widths()
 
 
 class PlacedLayer(NamedTuple):
@@ -21,6 +32,7 @@ class PlacedLayer(NamedTuple):
     reads: tuple[str, ...]
     output_words: int
     has_parameters: bool = False  # its `weights` are the same in every inference
+    widths: Widths = WHOLE_WORDS
 
     @property
     def operands(self) -> tuple[str, ...]:
@@ -79,7 +91,7 @@ def _least_operand_words(layer: PlacedLayer) -> dict[str, int]:
         for name, words in zip(
             layer.operands, (op.unpadded_words("inputs"), op.unpadded_words("weights")), strict=False
         ):
-            least[name] = max(least.get(name, 0), words)
+            least[name] = max(least.get(name, 0), ceil(words * layer.widths.inputs))
         return least
     if isinstance(op, VectorOp) and len(layer.reads) == 1 and op.kind not in ("embedding", "move"):  # those repeat rows
         return {layer.reads[0]: min(op.reads, op.elements, op.writes)}

@@ -16,7 +16,7 @@ from dse.inference.lifetimes import PlacedLayer, Tensor, live_tensors, tensors_o
 from dse.inference.resident_nests import Way
 from dse.inference.resident_path import Stage, best_path
 from dse.inference.resident_ways import Case, case_of, nests_of, ways_of, weight_bytes
-from dse.mapper import Cost, Method, Objective, map_ops
+from dse.mapper import Cost, Method, Objective
 from dse.mapper.budget import Budget
 from dse.mapper.on_chip import homes_of
 from dse.workload.einsum import ROLES, Einsum, Role
@@ -50,21 +50,19 @@ def resident_costs(
     layers: Sequence[PlacedLayer],
     machine: Machine,
     objective: Objective,
+    alone: Mapping[Op, Cost],
     method: Method = "lattice",
     padding: bool = True,
     budget: Budget | None = None,
-    alone: Mapping[Op, Cost] | None = None,
     keep: bool = True,
 ) -> Residency:
     """Each layer's cost in the steady state. Without `keep`, every layer runs from the outermost level and back.
 
-    `alone` has each operation's best mapping, if the caller has already sought them.
+    `alone` has each operation's best mapping.
     """
     if not layers:
         return Residency((), 0)
-    ops, tensors = list(dict.fromkeys(layer.op for layer in layers)), tensors_of(layers)
-    if alone is None:
-        alone = dict(zip(ops, map_ops(ops, machine, objective, method, padding, budget), strict=True))
+    tensors = tensors_of(layers)
     live, homes, word = live_tensors(tensors, len(layers)), homes_of(machine), machine.vector_word_bytes
     room, weight_room = (machine.levels[home].capacity_bytes if home and keep else 0 for home in homes)
 

@@ -9,7 +9,8 @@ from math import inf
 from typing import NamedTuple
 
 from dse.hardware.machine import Machine
-from dse.inference.lifetimes import PlacedLayer, Tensor
+from dse.inference.lifetimes import WHOLE_WORDS, PlacedLayer, Tensor, Widths
+from dse.inference.narrowing import machine_at
 from dse.inference.resident_nests import Way, nest_ways
 from dse.mapper import Cost, Method, Objective, map_ops
 from dse.mapper.budget import Budget
@@ -37,6 +38,7 @@ class Case(NamedTuple):
     has_parameters: bool = False
     epilogue_words: int = 0
     epilogue_on_chip: float = 0
+    widths: Widths = WHOLE_WORDS
 
     @property
     def pinned(self) -> "Case":
@@ -57,7 +59,8 @@ def case_of(layer: PlacedLayer, held: Container[str], tensors: Mapping[str, Tens
     op, operands, leaves = layer.op, layer.operands, float(layer.name in held)
     if isinstance(op, Einsum):
         inputs, weights = (float(len(operands) > index and operands[index] in held) for index in range(2))
-        return Case(op, OnChip(weights, inputs, leaves), layer.has_parameters, *words_and_share(layer.epilogue))
+        on_chip = OnChip(weights, inputs, leaves)
+        return Case(op, on_chip, layer.has_parameters, *words_and_share(layer.epilogue), layer.widths)
     words, share = words_and_share(operands)
     if isinstance(op, Attention) and op.reads_cache:  # past keys and values are no layer's output
         share *= min(1, words / op.reads)
@@ -113,14 +116,14 @@ def weight_bytes(op: Einsum, nests: Sequence[LoopNest], machine: Machine) -> flo
 def ways_of(
     cases: Iterable[Case], alone: Mapping[Op, Cost], nests: Nests, machine: Machine, objective: Objective
 ) -> dict[Case, list[Way]]:
-    """With nothing on chip, the first way is the layer's mapping `alone`. Other cases may have no way."""
+    """With nothing on chip, the first way is that of the layer `alone`. Other cases may have no way."""
     cases = list(cases)
     kernels = _kernels(cases, machine, objective) if machine.generation else {}
     ways = {}
     for case in cases:
         op, on_chip = case.op, case.on_chip
         if machine.generation:
-            found = [Way(kernels[op, on_chip] if any(on_chip) else alone[op], (_passing_bytes(case, machine),) * 2)]
+            found = [Way(kernels.get((op, on_chip, case.widths)) or alone[op], (_passing_bytes(case, machine),) * 2)]
         elif isinstance(op, Einsum):
             tried = nests[op] if any(on_chip) else nests[op][:1]
             found = [
@@ -142,18 +145,23 @@ def _with_verdict(cost: Cost, alone: Cost) -> Cost:
     return replace(cost, optimal=alone.optimal, gap=alone.gap, searched=alone.searched, why_unproven=alone.why_unproven)
 
 
-def _kernels(cases: Sequence[Case], machine: Machine, objective: Objective) -> dict[tuple[Op, OnChip], Cost]:
+_Kernels = dict[tuple[Op, OnChip, Widths], Cost]
+
+
+def _kernels(cases: Sequence[Case], machine: Machine, objective: Objective) -> _Kernels:
+    """Those that differ from their operation's alone."""
     known, new = _known_kernels(machine, objective), defaultdict(list)
-    for op, on_chip in dict.fromkeys((case.op, case.on_chip) for case in cases):
-        if any(on_chip) and (op, on_chip) not in known:
-            new[on_chip].append(op)
-    for on_chip, ops in new.items():
-        known.update({(op, on_chip): cost for op, cost in search_kernels(ops, machine, objective, on_chip).items()})
+    for op, on_chip, widths in dict.fromkeys((case.op, case.on_chip, case.widths) for case in cases):
+        if (any(on_chip) or widths != WHOLE_WORDS) and (op, on_chip, widths) not in known:
+            new[on_chip, widths].append(op)
+    for (on_chip, widths), ops in new.items():
+        costs = search_kernels(ops, machine_at(machine, widths), objective, on_chip)
+        known.update({(op, on_chip, widths): cost for op, cost in costs.items()})
     return known
 
 
 @lru_cache(maxsize=8)
-def _known_kernels(machine: Machine, objective: Objective) -> dict[tuple[Op, OnChip], Cost]:
+def _known_kernels(machine: Machine, objective: Objective) -> _Kernels:
     return {}
 
 
@@ -162,7 +170,8 @@ def _passing_bytes(case: Case, machine: Machine) -> float:
     op, on_chip = case.op, case.on_chip
     if isinstance(op, Einsum):
         gemm = as_gemm(op)
-        sized = zip(on_chip, (gemm.weights, gemm.inputs, gemm.outputs), machine.word_bytes, strict=True)
+        counts = gemm.weights, gemm.inputs, gemm.outputs * case.widths.outputs
+        sized = zip(on_chip, counts, machine.word_bytes, strict=True)
         passing = sum((1 - share) * words * word for share, words, word in sized)
     else:
         words = (1 - on_chip.inputs) * op.reads + (1 - on_chip.outputs) * op.writes

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from dse.hardware.machine import Machine, Memory
 from dse.hardware.running import running
+from dse.inference import residency
 from dse.inference.lifetimes import live_tensors, tensors_of
-from dse.inference.residency import MOST_SKIPS, PlacedLayer, resident_costs, weight_sets
+from dse.inference.residency import MOST_SKIPS, PlacedLayer, weight_sets
 from dse.inference.resident_path import Stage, best_path
 from dse.inference.resident_ways import case_of, nests_of, ways_of, weight_bytes
 from dse.mapper import map_ops
@@ -28,6 +29,12 @@ from tests.mapper.gpus import h100
 
 MIB, GPU = 2**20, h100()
 quickly = settings(max_examples=40, deadline=None, derandomize=True)
+
+
+def resident_costs(layers, machine, objective, keep=True):
+    ops = [layer.op for layer in layers]
+    alone = dict(zip(ops, map_ops(ops, machine, objective), strict=True))
+    return residency.resident_costs(layers, machine, objective, alone, keep=keep)
 
 
 def chip(size, keeps=ROLES, **changes):
