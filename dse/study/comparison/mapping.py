@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dse.hardware.running import running
+from dse.mapper.cost import objective_value
 from dse.spec.errors import InfeasibleError
 from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, SystemOutcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
-from dse.study.infer.forward import ForwardResult, loss_of, run_forward
+from dse.study.infer.forward import ForwardResult, run_forward
 from dse.study.map.result import MapResult
 from dse.study.map.task import map_workload
 from dse.study.spec import Spec
@@ -59,7 +60,8 @@ def _best(spec: Spec) -> SystemOutcome[PrecisionName]:
             errors.append(error)
     if not outcomes:
         raise errors[-1]
-    return min(outcomes, key=lambda outcome: loss_of(outcome.metrics, spec.objective(spec.task)))
+    objective = spec.objective(spec.task)
+    return min(outcomes, key=lambda each: objective_value(objective, each.metrics["energy_j"], each.metrics["time_s"]))
 
 
 def _identical(specs: Sequence[Spec]) -> list[SystemOutcome[PrecisionName]]:

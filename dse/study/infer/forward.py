@@ -1,7 +1,7 @@
 """The `infer` task on a whole network: one batch through all its layers, on one chip."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -15,11 +15,12 @@ from dse.mapper.cost import summed
 from dse.mapper.describe import mapping_data
 from dse.spec.errors import InfeasibleError
 from dse.spec.units import format_quantity
-from dse.study.as_run import as_run, precisions_on_chip
+from dse.study.as_run import as_run
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
 from dse.study.infer.forward_warnings import forward_warnings
 from dse.study.map.layer_search import SoughtLayer, best_mappings
+from dse.study.map.one_chip import at_best_precision
 from dse.study.map.result import LayerFigures
 from dse.study.map.task import milp_warnings, proof_warnings
 from dse.study.result import Result, system_metrics
@@ -28,10 +29,8 @@ from dse.workload.precision import PrecisionName
 
 METRICS = ("time_s", "samples_per_s", "energy_j", "sample_energy_j", "peak_memory_bytes", "macs", "utilisation")
 MAX_LAYER_RUNS = 50_000
-LAUNCH, COPIES = (
-    "launch",
-    "copies",
-)  # parts of the time; the second is the casts, transposes and packing around products
+# Parts of the time. The second is the casts, transposes and packing around products.
+LAUNCH, COPIES = "launch", "copies"
 
 
 @dataclass(frozen=True)
@@ -77,30 +76,15 @@ class ForwardResult(Result):
 
 def run_forward(spec: Spec, budget: Budget | None = None) -> ForwardResult:
     """At the best of the plan's precisions. Ctrl-C spends the `budget`, and the best mappings so far stand."""
-    wanted = spec.sections.plan.precision or (spec.workload.inference_precision,)
-    precisions, warnings = precisions_on_chip(spec.silicon.chip, wanted)
-    results, errors = [], []
-    for precision in dict.fromkeys(precisions):
-        try:
-            results.append(_run_at(spec, precision, budget))
-        except InfeasibleError as error:
-            errors.append(error)
-    if not results:
-        raise min(errors, key=lambda error: error.excess)
-    best = min(results, key=lambda result: loss_of(result.metrics, result.objective))
-    return replace(best, warnings=(*warnings, *best.warnings, *forward_warnings(spec)))
-
-
-def loss_of(metrics: Mapping[str, float], objective: Objective) -> float:
-    time_s, energy_j = metrics["time_s"], metrics["energy_j"]
-    return {"latency": time_s, "energy": energy_j, "edp": time_s * energy_j}[objective]
+    best = at_best_precision(spec, spec.objective("infer"), lambda precision: _run_at(spec, precision, budget))
+    return replace(best, warnings=(*best.warnings, *forward_warnings(spec)))
 
 
 def _run_at(spec: Spec, precision: PrecisionName, budget: Budget | None) -> ForwardResult:
     workload, software, options = spec.workload, spec.software, spec.sections.mapping
     objective = spec.objective("infer")
     machine = forward_machine(spec.silicon, software, precision)
-    if (runs := sum(block.repeat * len(block.layers) for block in workload.graph.blocks)) > MAX_LAYER_RUNS:
+    if (runs := workload.graph.layer_runs) > MAX_LAYER_RUNS:
         raise spec.tree.error(["workload"], f"{runs:,} layers, over the limit of {MAX_LAYER_RUNS:,}; use `dse map`")
     program = program_of(as_run(workload.graph, machine), workload.batch, software, machine)
     if not program.layers:

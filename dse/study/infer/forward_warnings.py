@@ -22,9 +22,6 @@ _OPERANDS: tuple[Role, ...] = ("inputs", "weights")
 
 def forward_warnings(spec: Spec) -> Iterator[str]:
     sections = spec.sections
-    for key in ("dp", "tp", "pp", "cp", "ep"):
-        if max(getattr(sections.plan, key), default=1) > 1:
-            yield f"`plan.{key}` has no effect: a forward pass runs on one chip"
     if sections.requests.model_fields_set:
         yield f"`requests` has no effect: {spec.workload.name} writes no text, so it runs `workload.batch` samples once"
     if sections.mapping.layers:

@@ -83,6 +83,8 @@ def mapped_spec(result: MapResult) -> dict[str, Any]:
     layers = [layer for layer in options.get("layers", ()) if fold(layer["name"]) not in mapped]
     layers += [{"name": layer.name} | layer.mapping for layer in result.layers if layer.mapping]
     spec.pop("explore", None)
+    if len(result._spec.sections.plan.precision) > 1:
+        spec["plan"] |= {"precision": result.precision}
     mapping = options | {"objective": result.objective, "layers": layers}
     return {"format": spec["format"], "mapping": mapping} | spec
 

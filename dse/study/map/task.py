@@ -14,16 +14,18 @@ from dse.spec.errors import InfeasibleError, SpecError, suggest
 from dse.spec.model import FieldError
 from dse.spec.tree import fold
 from dse.spec.units import format_quantity
-from dse.study.as_run import as_run, precisions_on_chip
+from dse.study.as_run import as_run
 from dse.study.coverage import chip_warnings, sustained_clock_hz
 from dse.study.dataflow_warnings import dataflow_warnings
 from dse.study.map.layer_search import SoughtLayer, best_mappings, fronts_of
+from dse.study.map.one_chip import at_best_precision
 from dse.study.map.result import MappedLayer, MapResult, level_prices, mapped_layer, parts_of, totals
 from dse.study.result import system_metrics
 from dse.study.sections.mapping import MappingOptions
 from dse.study.spec import Spec
 from dse.workload.einsum import ROLES, Einsum
 from dse.workload.graph import Op
+from dse.workload.precision import PrecisionName
 from dse.workload.vector import VectorOp
 
 MOST_QUIET_PADDING = 1.5  # times the MACs
@@ -46,8 +48,11 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
 
     Ctrl-C spends the `budget`, if there is one, and the best mappings so far stand.
     """
+    return at_best_precision(spec, spec.objective("map"), lambda each: _map_at(spec, each, only, front, budget))
+
+
+def _map_at(spec: Spec, precision: PrecisionName, only: str | None, front: bool, budget: Budget | None) -> MapResult:
     workload, options, objective = spec.workload, spec.sections.mapping, spec.objective("map")
-    (precision,), warnings = precisions_on_chip(spec.silicon.chip, (workload.inference_precision,))
     machine = running(spec.silicon, spec.software, precision)
     every = [
         SoughtLayer(
@@ -75,7 +80,7 @@ def map_workload(spec: Spec, only: str | None = None, front: bool = False, budge
         trade_offs = fronts.get(op, Front([cost], is_whole=False)) if front else None
         mapped.append(mapped_layer(name, runs, op, cost, trade_offs, machine))
     metrics = totals(mapped)
-    warnings += [*workload.sample_warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in every})]
+    warnings = [*workload.sample_warnings, *dataflow_warnings(spec.silicon.chip, {name: op for name, _, op in every})]
     warnings += [*_padding_warnings(layers, given), *milp_warnings(sought, machine, options), *proof_warnings(mapped)]
     warnings += _front_warnings(mapped)
     warnings += chip_warnings(spec, (layer.op for layer in layers), precision)
