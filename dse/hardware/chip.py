@@ -33,7 +33,7 @@ from dse.spec.forms import WrittenAs
 from dse.spec.model import FieldError, FieldMismatchError, SpecModel, check_unique
 from dse.spec.tree import fold
 from dse.workload.einsum import ROLES, Role
-from dse.workload.precision import Precision
+from dse.workload.precision import PrecisionKey
 
 MAX_LEVELS = 10
 RESERVED_NAMES = ("compute", "array", "static", "overhead")  # they stand beside the levels' names in results
@@ -73,7 +73,7 @@ class Level(SpecModel):
 
     name: Name = Field(description="in paths and results")
     kind: Annotated[Literal["dram", "gddr", "hbm", "sram"], AnyCase] = Field(
-        "sram", description="the first level is `dram` unless given, or `hbm` if so named"
+        "sram", description="unless given, the first level is `hbm` or `gddr` if its name holds that, else `dram`"
     )
     size: Bytes | None = Field(
         None, description="of one instance; only `dram`, and a level that keeps nothing, may go without"
@@ -158,7 +158,7 @@ class Chip(SpecModel):
     )
     clock: Hertz = Field(description="at which its rates are quoted")
     levels: tuple[Level, ...] = Field(min_length=1, max_length=MAX_LEVELS, description="its memories, outermost first")
-    compute: dict[Precision, _Rate] = Field(
+    compute: dict[PrecisionKey, _Rate] = Field(
         min_length=1, description="by precision: MACs a cycle in each innermost unit, or the whole chip's dense rate"
     )
     word_size: dict[Tensor, _WordSize] = Field(
@@ -167,7 +167,7 @@ class Chip(SpecModel):
     vector: _Rate | None = Field(
         None, description="element-wise operations a cycle in each innermost unit, or the whole chip's rate"
     )
-    mac_energy: dict[Precision, Joules] = Field(
+    mac_energy: dict[PrecisionKey, Joules] = Field(
         default_factory=dict, description="by precision; estimated unless given"
     )
     dies: Annotated[Count, Field(le=64)] = Field(1, description="in the package; `area` is their sum")
@@ -190,7 +190,7 @@ class Chip(SpecModel):
     def _outermost_is_off_chip(cls, data: Any) -> Any:
         match data:
             case {"levels": [dict() as outer, *inner]} if "kind" not in outer:
-                kind = "hbm" if fold(outer.get("name")) == "hbm" else "dram"
+                kind = next((kind for kind in ("hbm", "gddr") if kind in fold(outer.get("name"))), "dram")
                 return {**data, "levels": [{**outer, "kind": kind}, *inner]}
         return data
 
@@ -201,7 +201,9 @@ class Chip(SpecModel):
             if fold(level.name) in RESERVED_NAMES:
                 raise FieldError("levels", index, "name", problem=f"results use `{level.name}` already; rename it")
             if level.size is None and level.kind != "dram" and level.required + level.optional:
-                raise FieldError("levels", index, "size", problem="missing; only DRAM may be unbounded")
+                raise FieldError(
+                    "levels", index, "size", problem="missing; only DRAM may be unbounded, as `kind: dram`"
+                )
         if set(self.levels[0].keeps or ROLES) != set(ROLES):
             raise FieldError("levels", 0, "keeps", problem="the outermost level holds every tensor; remove `keeps`")
         if self.levels[0].may_keep:

@@ -124,7 +124,7 @@ def _estimates(silicon: Silicon) -> Figures:
     }
     whole = {
         "area": _estimate(silicon.area_mm2, "mm2", 1, "process, units and levels"),
-        "static_power": _estimate(silicon.static_w, "W", 1, "area and clock"),
+        "static_power": _estimate(silicon.static_w, "W", 1, "area and the stated clock"),
         "power": _estimate(silicon.power_w, "W", 1, "static power and peak rates"),
         "price": _estimate(silicon.price_usd, "USD", 1, "process, area, memory and power"),
     }

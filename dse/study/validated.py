@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from dse.hardware.energy import speed
+from dse.hardware.slips import slips
 from dse.spec.units import format_quantity
 from dse.study.spec import Spec
 
@@ -39,6 +40,7 @@ def beyond_technology(spec: Spec) -> Iterator[str]:
             f"{format_quantity(chip.clock, 'Hz')} is {ratio:.1f} times the usual clock at {chip.process:g} nm, "
             "far outside the validated range of the estimates of energy and power"
         )
+    yield from slips(spec.silicon, spec.tree["chip"])
     least, most = HBM_BYTES_PER_S
     outer = chip.levels[0]
     if outer.kind == "hbm" and (rate := outer.bytes_per_s(chip.clock)) and not least / FAR <= rate <= most * FAR:

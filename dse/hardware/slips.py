@@ -1,0 +1,71 @@
+"""Figures of a valid chip that are probably not what was meant: a wrong unit, or a default that does not suit it."""
+
+import re
+from collections.abc import Iterator
+
+from dse.hardware.chip import Chip
+from dse.hardware.datasheet import OPS_PER_MAC
+from dse.hardware.silicon import Silicon
+from dse.spec.catalogue import is_shipped
+from dse.spec.tree import Carried, Tree, fold
+from dse.spec.units import format_quantity, parse_quantity
+from dse.workload.precision import WORD_BYTES
+
+# Each range reaches about four times beyond its examples, and a wrong prefix is a factor of a thousand.
+_DDR_BYTES_PER_S = (6e9, 3e13)  # a 64-bit channel at 3.2 Gb/s a pin, and a B200's HBM
+_SM_OPERAND_BYTES = (64, 36_000)  # of one operand in a cycle: a V100's SM multiplies 256 in fp32, a B200's 9,216 in fp4
+_MOST_POWER = 100  # times the estimate: a limit may well be generous
+_IN_BITS = re.compile(r"[kMGT]i?b(its?|ps)?\b")
+
+
+def slips(silicon: Silicon, written: Tree) -> Iterator[str]:
+    """`written` is the chip's own tree."""
+    if silicon.chip.execution == "waves":
+        yield from _memory_slips(silicon.chip, written["levels"][0])
+        yield from _rate_slips(silicon.chip)
+    yield from _power_slips(silicon, written)
+
+
+def _memory_slips(chip: Chip, written: Tree) -> Iterator[str]:
+    outer, (least, most) = chip.levels[0], _DDR_BYTES_PER_S
+    if outer.kind == "dram" and written.get("kind") is None and "ddr" not in fold(outer.name):
+        yield (
+            f"`{outer.name}` has no `kind`, so its area, energy and price are those of plain `dram`; "
+            "give it `kind: hbm`, `gddr` or `dram`"
+        )
+    rate = outer.bytes_per_s(chip.clock) or 0
+    shown = format_quantity(rate, "B/s")
+    if _IN_BITS.match(parse_quantity(written["bandwidth"]).unit):
+        yield f"`{outer.name}` at {written['bandwidth']} counts bits, and is {shown}; for bytes write a capital `B`"
+    elif outer.kind != "hbm" and not least <= rate <= most:  # HBM has a validated range of its own
+        yield f"`{outer.name}` at {shown} is far outside the range of a GPU's memory; check the unit of its bandwidth"
+
+
+def _rate_slips(chip: Chip) -> Iterator[str]:
+    least, most = _SM_OPERAND_BYTES
+    for name, macs in chip.compute.items():
+        if not least <= macs * WORD_BYTES[name] <= most:
+            rate = format_quantity(OPS_PER_MAC * macs * chip.units * chip.clock, "OP/s")
+            yield (
+                f"`chip.compute.{name}` at {rate} is {macs:.3g} MACs a cycle in each SM, far outside the range of "
+                "GPUs; check its unit, the clock and the number of SMs"
+            )
+
+
+def _power_slips(silicon: Silicon, written: Tree) -> Iterator[str]:
+    """Without the estimates themselves, so that a whole study has each warning once."""
+    chip = silicon.chip
+    if chip.power is None:
+        return
+    place = written.places["power"]
+    if is_shipped(place.written if isinstance(place, Carried) else place):
+        return
+    if chip.power > _MOST_POWER * silicon.estimate_power_w():
+        limit = format_quantity(chip.power, "W")
+        yield f"`chip.power` of {limit} is over {_MOST_POWER} times the chip's estimated draw; check its unit"
+    if chip.static_power is None and silicon.static_w > chip.power:
+        known = "`static_power`" if chip.area else "`area` or `static_power`"
+        yield (
+            f"at its stated clock, {chip.name}'s estimated static power alone exceeds its `power`, so its sustained "
+            f"clock and energy rest on that estimate; give {known} if you know better"
+        )
