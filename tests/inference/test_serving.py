@@ -182,7 +182,7 @@ def test_a_peak_is_reported_though_the_mean_load_is_low(write):
     trace = write("\n".join(["arrival_s,prompt_tokens,output_tokens", *rows, "86400,1,1"]), "peak.csv")
     result = dse.infer("h100_sxm", workload="llama3_8b", set={"requests.trace": trace, "requests.count": 5})
     assert result.warnings[0].startswith("overloaded in peaks, at a mean load of 0.")
-    assert result.warnings[1] == "the trace gives the requests, so `requests.count` is left out"
+    assert result.warnings[1] == "`requests.count` has no effect on serving; the trace gives the requests"
 
 
 def test_the_search_finds_the_best_of_all_pinned_plans():

@@ -124,8 +124,7 @@ def _holdings(graph: Graph, pp: int) -> Floats:
 
 @lru_cache(maxsize=64)
 def _one_token(model: Transformer) -> Graph:
-    positions = max(model.seq_len, model.max_positions or 0)
-    return with_fused_attention(model.model_copy(update={"seq_len": 1, "max_positions": positions}).build())
+    return with_fused_attention(model.model_copy(update={"seq_len": 1, "max_positions": model.most_positions}).build())
 
 
 @lru_cache(maxsize=256)

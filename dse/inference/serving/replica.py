@@ -129,7 +129,7 @@ class Replica:
         """Block x count: the collectives of tensor parallelism."""
         server, tp = self.server, self.layout.tp
         group, latency_s = Group(tp, 1, self.layout.devices), server.engine.all_reduce_latency
-        has_own_kernel = latency_s is not None and server.node_devices % tp == 0
+        has_own_kernel = latency_s is not None and not server.crosses_nodes(tp)
         times_s = np.zeros((len(self._decoder.shards), len(self.counts)))
         for block, kind, words in self._decoder.collectives:
             size_bytes = np.append(self.counts * (words * self._plain_bytes), _LONG_MESSAGE_BYTES)

@@ -74,16 +74,20 @@ class Point(NamedTuple):
         return float(self.sweep.tokens_per_s[self.at])
 
 
-def sweeps(server: Server, model: Transformer, requests: Requests, pins: PlanSection, longest: int = 0) -> list[Sweep]:
-    """Of the layouts whose cache holds the `longest` request, the best first. Raises `InfeasibleError` for none."""
-    found, tried, longest = [], [], longest or requests.longest
-    for layout in _layouts(server, model, pins):
-        tried.append(replica := Replica(server, model, layout))
-        if replica.longest_request >= longest:
-            dp = _replicas(server.system.devices, layout, pins)
-            found.append(Sweep(replica, requests, dp, _concurrencies(replica, requests, pins)))
-    if not found:
-        raise _no_room(tried, longest, pins)
+def replicas_with_room(server: Server, model: Transformer, pins: PlanSection, tokens: int) -> list[tuple[Replica, int]]:
+    """Each layout whose cache holds a request of so many tokens, and its `dp`. Raises `InfeasibleError` for none."""
+    tried = [Replica(server, model, layout) for layout in _layouts(server, model, pins)]
+    if not (found := [replica for replica in tried if replica.longest_request >= tokens]):
+        raise _no_room(tried, tokens, pins)
+    return [(replica, _replicas(server.system.devices, replica.layout, pins)) for replica in found]
+
+
+def sweeps(server: Server, model: Transformer, requests: Requests, pins: PlanSection) -> list[Sweep]:
+    """The best first."""
+    found = [
+        Sweep(replica, requests, dp, _concurrencies(replica, requests, pins))
+        for replica, dp in replicas_with_room(server, model, pins, requests.longest)
+    ]
     return sorted(found, key=lambda each: (each.best.excess, -each.best.tokens_per_s, each.replica.layout.devices))
 
 

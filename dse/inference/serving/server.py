@@ -38,6 +38,10 @@ class Server:
         """Those that reach each other without a NIC."""
         return next((tier.below for tier in self.system.tiers if tier.is_scale_out), self.system.devices)
 
+    def crosses_nodes(self, tp: int) -> bool:
+        """Whether tensor groups that follow each other from the first device can straddle two nodes."""
+        return self.system.devices > self.node_devices and self.node_devices % tp > 0
+
     def plain_precision(self, precision: PrecisionName) -> PrecisionName:
         """Of what is not quantised: embeddings, the output layer and the activations between products."""
         return wide_precision(precision, self.system.silicon.chip.compute)

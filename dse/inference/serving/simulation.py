@@ -34,6 +34,11 @@ class Served:
     def evictions(self) -> int:
         return int(self.restarts.sum())
 
+    @property
+    def per_second(self) -> float:
+        """Requests that were served."""
+        return (len(self.finish_s) - len(self.rejected)) / self.duration_s
+
 
 def longest_request(engine: Engine, kv_blocks: int) -> int:
     """The most tokens, prompt and output together, that an empty cache takes with the watermark left free."""

@@ -17,6 +17,12 @@ from dse.inference.serving.step import Step, StepCurve
 _LEAST_TIMED = 600  # requests, for the capacity
 _LARGEST_MIX = 50_000  # requests; a larger one is sampled
 _STANDARD_ERRORS = 2  # by which a trace's rate must exceed the capacity
+# Turnovers of a full engine before the capacity is timed, and while it is: without any growth in the cache, and more
+# for requests that are all growth. Evictions gather those into waves, which take turnovers to form and lower the
+# capacity by up to a sixth. The counts are chosen, not fitted: `test_simulation_load.py` holds the capacity that they
+# give to that of long runs.
+_WARMING_TURNOVERS, _WARMING_FOR_GROWTH = 1, 6
+_TIMED_TURNOVERS, _TIMED_FOR_GROWTH = 3, 4
 
 
 def latencies_s(arrivals: Arrivals, served: Served, request_s: float = 0) -> dict[str, Floats]:
@@ -42,7 +48,7 @@ def latency_metrics(arrivals: Arrivals, served: Served, request_s: float = 0) ->
 class Load(NamedTuple):
     """Rates count the requests that can fit, over all engines."""
 
-    capacity_per_s: float  # sustained with a queue that never empties; 0 if no request fits
+    capacity_per_s: float  # of staggered requests, from a queue that never empties; 0 if no request fits
     offered_per_s: float | None  # None if all arrive at once, which is an offline batch, or if none fits
     is_overloaded: bool
 
@@ -106,12 +112,12 @@ def _capacity_per_s(prompts: Ints, outputs: Ints, held: int, engine: Engine, kv_
         ends = weights[by_length].cumsum()
         return random.permutation(by_length[np.searchsorted(ends, (np.arange(count) + 0.5) / count * ends[-1])])
 
-    # Where requests grow much in the cache, evictions gather them into waves, which takes some turnovers.
     growth = 0 if engine.reserves_output else outputs.sum() / (prompts + outputs).sum()
-    warming = ceil((1 + 6 * growth) * held)
+    warming = ceil((_WARMING_TURNOVERS + _WARMING_FOR_GROWTH * growth) * held)
     in_one_step = min(engine.max_running, engine.token_budget // int(prompts.min()), kv_blocks)
     mix = min(len(prompts), _LARGEST_MIX)
-    timed = mix * ceil(max((3 + 4 * growth) * held, 3 * in_one_step, _LEAST_TIMED) / mix)
+    turnovers = _TIMED_TURNOVERS + _TIMED_FOR_GROWTH * growth
+    timed = mix * ceil(max(turnovers * held, _TIMED_TURNOVERS * in_one_step, _LEAST_TIMED) / mix)
     alike = np.ones_like(outputs)
     cycle = sample(timed, alike)
     order = np.concatenate([sample(held, outputs), sample(warming, alike), cycle, cycle[:held]])

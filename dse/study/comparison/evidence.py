@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from dse.hardware.chip import Chip
 from dse.spec.catalogue import shipped
-from dse.spec.fitted import fitted_values
+from dse.spec.fitted import Fitted, fitted_values
 from dse.spec.loader import load_part, ships_part
 from dse.spec.paths import get_path, place_at
 from dse.spec.profile import Fit, KernelKind
@@ -35,20 +35,25 @@ class _Record(NamedTuple):
     lender: str | None  # the nearest base that has a fit
 
 
-def _record(profile: Tree | None) -> _Record:
+def _record(profile: Tree | None, section: Section = "kernels") -> _Record:
+    """A base's fit is the profile's own too where it ran the rows of this `section` under this very software."""
     if profile is None:
         return _Record("", [], [], None)
     name, fitted = str(profile.get("name") or ""), fitted_values(profile)
-    own = list(dict.fromkeys(each.fit for each in fitted.values() if each.profile == name))
+
+    def is_own(each: Fitted) -> bool:
+        return each.profile == name or (f"software={name}" in each.fit.set and _section_of(each.fit) == section)
+
+    own = list(dict.fromkeys(each.fit for each in fitted.values() if is_own(each)))
     lineage = [profile]
     while lineage[-1].base is not None:
         lineage.append(lineage[-1].base)
     # Records of one name merge, so a record also lists what only a base's fit moved.
-    places = {place for place, each in fitted.items() if each.profile == name}
+    places = {place for place, each in fitted.items() if is_own(each)}
     starts = (start.constant for fit in own for start in fit.starts)
     moved = [path for path in starts if any(place_at(tree, path) in places for tree in lineage)]
     changed = [path for path in moved if place_at(profile, path) not in fitted]
-    lenders = [each.profile for each in fitted.values() if each.profile != name]
+    lenders = [each.profile for each in fitted.values() if not is_own(each)]
     return _Record(name, own, changed, lenders[-1] if lenders else None)
 
 
@@ -100,7 +105,7 @@ def _section_of(fit: Fit) -> Section:
 
 
 def _software_doubts(spec: Spec, tree: Tree, kinds: Collection[KernelKind], section: Section) -> Iterator[str]:
-    chip, record = spec.silicon.chip, _record(tree["software"])
+    chip, record = spec.silicon.chip, _record(tree["software"], section)
     if found := list(_no_fit("software", record)):
         yield from found
         return

@@ -15,13 +15,12 @@ from dse.study.as_run import precisions_on_chip
 from dse.study.collective.task import network_of, network_warnings
 from dse.study.coverage import chip_doubts, cover_of, kernel_kind
 from dse.study.infer.serving_result import METRICS, ServingResult
+from dse.study.infer.unread import unread_keys
 from dse.study.result import system_metrics
 from dse.study.spec import Spec
 from dse.study.validated import beyond_measured, beyond_technology
 from dse.workload.einsum import linear
 from dse.workload.precision import PrecisionName
-
-_TRAINING_DEGREES = ("cp", "ep")
 
 
 def server_of(spec: Spec) -> Server:
@@ -72,7 +71,7 @@ def serving_result(
     return ServingResult(
         metrics={name: metrics[name] for name in METRICS if name in metrics} | system_metrics(system),
         parts=parts | {"price_usd": system.prices_usd},
-        warnings=tuple(_warnings(spec, replica, plan, lengths[2])),
+        warnings=tuple(serving_warnings(spec, replica, plan, lengths[2])),
         plan=plan,
         prompt_tokens=lengths[0],
         output_tokens=lengths[1],
@@ -105,22 +104,15 @@ def kernel_kinds(precision: PrecisionName) -> set[KernelKind]:
     return {kernel_kind(linear(n=1, k=1, c=1), precision), "attention", "vector"}
 
 
-def _warnings(spec: Spec, replica: Replica, plan: ServingPlan, longest: int) -> Iterator[str]:
+def serving_warnings(spec: Spec, replica: Replica, plan: ServingPlan, longest: int) -> Iterator[str]:
     model, chip = replica.model, spec.silicon.chip
     yield from _precisions(spec)[1]
     yield from model.warnings
-    for key in _TRAINING_DEGREES:
-        if min(getattr(spec.sections.plan, key), default=1) > 1:
-            yield f"serving has no `plan.{key}`; it is left out"
-    if model.batch > 1:
-        yield "serving does not read `workload.batch`; pin the clients with `plan.concurrency`"
-    if spec.sections.mapping.time_limit is not None:
-        yield "serving maps its layers to the end; `mapping.time_limit` is left out"
-    positions = max(model.seq_len, model.max_positions or 0)
-    if (model.positions == "learned" or model.max_positions) and longest > positions:
-        yield f"{model.name} has {positions:,} positions, fewer than a request's {longest:,} tokens"
+    yield from unread_keys(spec, model)
+    if (model.positions == "learned" or model.max_positions) and longest > model.most_positions:
+        yield f"{model.name} has {model.most_positions:,} positions, fewer than a request's {longest:,} tokens"
     unmeasured = {"a pipeline": plan.pp > 1, "a mixture of experts": model.experts > 1}
-    unmeasured["tensor parallelism across nodes"] = replica.server.node_devices % plan.tp > 0
+    unmeasured["tensor parallelism across nodes"] = replica.server.crosses_nodes(plan.tp)
     if chip.generation and (used := [what for what, is_used in unmeasured.items() if is_used]):
         yield f"serving with {' and '.join(used)} was not checked against measurements"
     yield from network_warnings(spec, ["all_reduce"]) if plan.layout.devices > 1 else ()
