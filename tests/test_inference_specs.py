@@ -180,14 +180,6 @@ def test_a_header_that_nearly_tells_a_kind_is_refused():
     assert table("gpu,model,batch,output").kind.name == "whole networks"
 
 
-def test_an_unread_column_is_named_with_the_defaults_that_matter():
-    (warning,) = table("gpu,model,prompt_tokens,output_tokens,batch").warnings
-    assert (
-        "`batch` is not read in a table of serving runs, and these take their defaults: tp, pp, concurrency" in warning
-    )
-    assert "does not read `concurrency`" in table("gpu,model,batch,concurrency").warnings[0]
-
-
 def test_shared_requests_are_for_the_items_that_infer():
     items = [{"name": "a", **NET}, {"name": "b", "base": "llama3_8b", "task": "infer"}]
     spec = {"chip": "h100_sxm", "network": NODE, "requests": {"max_tpot": "20 ms"}, "workloads": items}

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dse.arrays import Floats
-from dse.calibration.columns import LABELS
+from dse.calibration.columns import LABELS, check_setting, unread_warning
 from dse.calibration.kind import Case, Output
 from dse.calibration.profiles import Part, section_of
-from dse.calibration.rows.cells import flag
+from dse.calibration.rows.cells import NotedCells, flag
 from dse.calibration.rows.models import model_file
 from dse.calibration.table import Row, Table
 from dse.spec.cells import squeezed
@@ -87,22 +87,28 @@ def read_cases(
 
     `changes` were written at `origin`. They reach into `profiles`, but not into those `fitted` under them.
     """
+    settings = [Setting(str(path), value, origin) for path, value in changes.items()]
+    for setting in settings:
+        check_setting(table.kind, setting.path, origin)
     cases: dict[int, Case[Any]] = {}
+    asked: set[str] = set()
     problems: dict[int, str] = {}
     measured = np.full((len(table.rows), len(table.kind.outputs)), np.nan)
     for index, row in enumerate(table.rows):
         try:
-            cases[index] = _read_case(table, row)
+            cells = _cells(table, row)
+            cases[index] = table.kind.read(cells)
+            asked |= cells.asked
             for column, output in enumerate(table.kind.outputs):
                 measured[index, column] = _measurement(row, output, table.kind.outputs)
         except FieldError as error:
             problems[index] = str(row.place.error(".".join(map(str, error.path)), str(error)))
 
-    settings = [Setting(str(path), value, origin) for path, value in changes.items()]
     specs, faults = _load_specs({repr(case.spec): case.spec for case in cases.values()}, table, settings)
     specs, unused = _with_profiles(specs, profiles, settings)
     specs, idle = _with_profiles(specs, fitted, ())
-    warnings = dict.fromkeys([*table.warnings, *map(_unused_warning, unused + idle if specs else ())])
+    unread = [f"{table.place}: {warning}" for warning in unread_warning(table.kind, table.columns, asked)]
+    warnings = dict.fromkeys([*unread, *map(_unused_warning, unused + idle if specs else ())])
     batches: dict[tuple[str, str], Batch] = {}
     keeps_software = not any(same_path(setting.path, "software") for setting in settings)
     for index, case in cases.items():
@@ -137,7 +143,7 @@ def read_cases(
     )
 
 
-def _read_case(table: Table, row: Row) -> Case[Any]:
+def _cells(table: Table, row: Row) -> NotedCells:
     """Neither labels nor measurements reach the model."""
     hidden = {*LABELS, *(output.measured for output in table.kind.outputs)}
     for column in sorted(row.faults.keys() - hidden):
@@ -145,7 +151,7 @@ def _read_case(table: Table, row: Row) -> Case[Any]:
     cells = {name: row.text(name) for name in table.columns if name not in hidden}
     if path := model_file(cells.get("model", ""), table.place.folder):
         cells["model"] = str(path)
-    return table.kind.read({name: text for name, text in cells.items() if text or name in table.kind.searched_columns})
+    return NotedCells({name: text for name, text in cells.items() if text or name in table.kind.searched_columns})
 
 
 def _measurement(row: Row, output: Output, outputs: Sequence[Output]) -> float:
@@ -176,9 +182,9 @@ def _load_specs(
         try:
             spec = load_spec({}, flags=[Setting(path, parts[path], place) for path in kept])
         except SpecError as error:
-            fault = str(error)
-            for path, column in table.kind.named_by.items():
-                fault = fault.replace(f"{place}: `{path}`:", f"`{column}`:")
+            (path, problem), fault = error._first, str(error)
+            if path in table.kind.named_by and fault.startswith(f"{place}: "):  # in the cell, not in a file it names
+                fault = f"`{table.kind.named_by[path]}`: {problem}"
             faults[key] = printable("; ".join(fault.removeprefix(f"{place}: ").splitlines()))
         else:
             specs[key] = spec.changed(settings) if settings else spec

@@ -1,21 +1,34 @@
 """A table's header: the kind that it tells, and what each column holds under whichever name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from dse.calibration.kind import Kind
 from dse.calibration.kinds import KINDS
+from dse.calibration.rows import architectures, models
 from dse.spec.cells import shortened
-from dse.spec.errors import SpecError
+from dse.spec.errors import SpecError, suggest
+from dse.spec.paths import is_within
 from dse.spec.sheet import MAX_COLUMNS, Sheet
+from dse.spec.tree import Place
 
 LABELS = ("id", "source", "group", "system", "note")
 PROBLEM = "problem"
 
-_SIZES = ("batch", "global_batch", "concurrency")  # of a row's work: no default of these is harmless
+_SHAPE = {*models.SIZES, *models.FLAGS, *architectures.COLUMNS}  # what a `model` gives, so they have no defaults
+_UNREAD_SHOWN = 12
+_COLUMN_OF = {  # a spec's path, where the last key is not the column's name
+    "chip": "gpu_arch",
+    "workload": "model",
+    "workload.base": "model",
+    "devices": "gpus",
+    "network.node.size": "gpus_per_node",
+    "network.node.bandwidth": "intra_node_gbps_per_gpu",
+    "network.fabric.bandwidth": "inter_node_gbps_per_gpu",
+}
 _SECONDS = {"sec": 0, "ms": -3, "us": -6, "\u00b5s": -6, "\u03bcs": -6, "ns": -9}  # as powers of ten
 _TIME_WORDS = re.compile("measured|time|latency|duration|elapsed", re.IGNORECASE)
 
@@ -64,24 +77,37 @@ def read_columns(sheet: Sheet, kind: Kind[Any]) -> dict[int, Column]:
     return {index: column for index, column in columns.items() if column.name not in added}
 
 
-def column_warnings(sheet: Sheet, kind: Kind[Any], columns: Sequence[Column]) -> Iterator[str]:
-    """A misspelt column would silently take its default."""
-    absent = [name for name in _types(kind) if all(name != column.name for column in columns)]
+def unread_warning(kind: Kind[Any], columns: Sequence[str], asked: Container[str]) -> Iterator[str]:
+    """A column that is only copied may be meant for one that is absent. Reading the rows `asked` for some of those."""
+    types = _types(kind)
+    if not (unread := [shortened(name) for name in columns if name not in types and name not in LABELS]):
+        return
+    absent = [name for name in types if name not in columns]
     times = [output.measured for output in kind.outputs if output.measured.endswith("_s")]
-    unread = [shortened(column.name) for column in columns if column.holds is None and column.name not in LABELS]
-    for name in unread:
-        copied = f"{sheet.place}: the column `{name}` is only copied"
+
+    def with_hint(name: str) -> str:
         if meant := get_close_matches(name.lower(), absent, n=1, cutoff=0.8):
-            yield f"{copied}; did you mean `{meant[0]}`?"
-        elif times and set(times) <= set(absent) and _TIME_WORDS.search(name):
-            yield f"{copied}; to score against it, call it `{times[0]}`, or end that in `_ms`, `_us` or `_ns`"
-    sizes = _SIZES if "model" in kind.columns or "model" in kind.telling_columns else ()
-    if unread and (defaulted := [name for name in absent if name in (*kind.searched_columns, *sizes)]):
-        defaults = "these take their defaults" if defaulted[1:] else "this takes its default"
-        ignored = f"{_all(unread[:8])} {'are' if unread[1:] else 'is'} not read in a table of {kind.name}"
-        yield f"{sheet.place}: {ignored}, and {defaults}: {', '.join(defaulted)}"
-    elif foreign := [name for name in unread if _key(name) in map(_key, sizes)]:
-        yield f"{sheet.place}: a table of {kind.name} does not read {_all(foreign)}"
+            return f"`{name}` (did you mean `{meant[0]}`?)"
+        if times and set(times) <= set(absent) and _TIME_WORDS.search(name):
+            return f"`{name}` (to score against it, call it `{times[0]}`, or end that in `_ms`, `_us` or `_ns`)"
+        return f"`{name}`"
+
+    more = f" and {len(unread) - _UNREAD_SHOWN} more" * (len(unread) > _UNREAD_SHOWN)
+    warning = f"a table of {kind.name} does not read {', '.join(map(with_hint, unread[:_UNREAD_SHOWN]))}{more}"
+    if defaulted := [name for name in absent if name in asked and not ("model" in columns and name in _SHAPE)]:
+        takes = "these take their defaults" if defaulted[1:] else "this takes its default"
+        warning += f"; {takes}: {', '.join(defaulted)}"
+    yield warning
+
+
+def check_setting(kind: Kind[Any], path: str, origin: Place) -> None:
+    """Refuses a change to a part of the spec for which the rows stand in."""
+    if any(is_within(path, read) for read in kind.spec_paths):
+        return
+    name = next((name for key, name in _COLUMN_OF.items() if _key(key) == _key(path)), path.rpartition(".")[2])
+    column = _known(kind, [name]).get(0)
+    mend = f"use the column `{column.name}`" if column else suggest(path.partition(".")[0], kind.spec_paths)
+    raise origin.error(path, f"a table of {kind.name} does not read this; {mend}")
 
 
 def _renames(kind: Kind[Any], told: Kind[Any] | None, cells: Sequence[str]) -> list[str]:

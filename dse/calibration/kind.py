@@ -60,6 +60,7 @@ class Kind(Generic[Work]):
     constants: tuple[Constant, ...]
     read: Callable[[Mapping[str, str]], Case[Work]]  # takes the cells that are not blank; raises `FieldError`
     predict: Callable[[Spec, Sequence[Work]], Floats]  # works x outputs; a fit's trial values are in `spec.sections`
+    spec_paths: tuple[str, ...]  # what `predict` reads of a spec, and so all that `--set` may change
     # What `read` looks at: `int`, `float` or `str`. Numbers reach it in plain form, whatever the table's decimal mark.
     columns: Mapping[str, type] = field(default_factory=dict)
     searched_columns: frozenset[str] = frozenset()  # `read` gets their blank cells too

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dse.calibration.columns import Column, column_warnings, is_header, kind_of, read_columns
+from dse.calibration.columns import Column, is_header, kind_of, read_columns
 from dse.calibration.companion import with_companion
 from dse.calibration.kind import Kind
 from dse.spec.catalogue import or_example
@@ -41,7 +41,6 @@ class Table:
     sheet: Sheet
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
-    warnings: tuple[str, ...]
     companion: Path | None = None  # the file that some of its columns came from
 
     @property
@@ -108,8 +107,7 @@ def read_table(source: TableSource) -> Table:
     for row, line in zip(rows, sheet.lines, strict=True):
         if what := _in_place_of_a_case(row, line, kind, columns, is_first=row is rows[0]):
             row.faults[""] = f"this is a row of {what}, not a case; remove it"
-    warnings = tuple(column_warnings(sheet, kind, list(columns.values())))
-    return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, warnings, companion)
+    return Table(kind, sheet, tuple(column.name for column in columns.values()), rows, companion)
 
 
 def _in_place_of_a_case(row: Row, line: Line, kind: Kind[Any], columns: Mapping[int, Column], is_first: bool) -> str:

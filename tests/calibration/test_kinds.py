@@ -41,6 +41,7 @@ TOY = Kind(
         dict.fromkeys(("scale_up", "scale_out"), cells["links"]), int(cells["size"]), cells["size"]
     ),
     predict=_predict,
+    spec_paths=("scale_up", "scale_out"),
     columns={"size": int},
 )
 

@@ -26,7 +26,7 @@ def joined(measured):
 
 def test_the_families_have_the_measured_networks_sizes(measured):
     for row in {(row["model"], row["image_size"]): row for row in joined(measured)}.values():
-        graph = read_network({key: text for key, text in row.items() if text}).graph
+        graph = read_network({key: text for key, text in row.items() if text})[0].graph
         assert graph.macs / 1e9 == pytest.approx(float(row["gmacs"]), rel=0.03, abs=0.015), row["id"]
         assert graph.parameters / 1e6 == pytest.approx(float(row["params_m"]), rel=0.02), row["id"]
 

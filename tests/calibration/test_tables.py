@@ -153,11 +153,6 @@ def test_too_many_rows_are_refused(monkeypatch):
         read_table(iter(lambda: VALUES[0], None))
 
 
-def test_a_misspelt_column_is_named(write):
-    (warning,) = read_table(write("gpu,op,kv_head,colour\na,b,1,red\n", "t.csv")).warnings
-    assert "`kv_head` is only copied; did you mean `kv_heads`?" in warning
-
-
 def test_filters():
     table = read_table(VALUES)
     assert [row.text("op") for row in table.where(["GPU=b200,H100-SXM", "m!=4096"]).rows] == ["gelu"]
@@ -184,7 +179,7 @@ def test_a_column_may_have_another_name_or_unit(header, time, write):
         "batch": 4,
         "measured_s": 185.5e-6,
     }
-    assert (table.kind.name, table.warnings) == ("kernels", ())
+    assert table.kind.name == "kernels"
 
 
 def test_a_columns_own_name_wins():
@@ -195,4 +190,4 @@ def test_a_columns_own_name_wins():
 def test_a_table_that_is_nearly_of_a_kind_gets_a_hint(write):
     with pytest.raises(dse.SpecError, match="look like those of kernels; add `op`"):
         read_table(write("chip,m,n,k,measured_s\nb200,1,2,3,4\n", "t.csv"))
-    assert "call it `measured_s`" in read_table([{"gpu": "b200", "op": "gemm", "time_ms": 1}]).warnings[0]
+    assert "call it `measured_s`" in dse.predict([{"gpu": "b200", "op": "gemm", "time_ms": 1}]).warnings[0]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from dse.spec.tree import Place, Tree, fold, from_python, name_of, to_python
 from dse.spec.writer import dump_yaml, printable
 
 LEAST_EFFECT = 0.01  # a constant that moves no row by this share is left alone
+MAX_OF_SOFTWARE = 10  # fitted constants in one software profile; more would learn the rows by heart
 _MARK = "# Fitted by `dse calibrate`."
 _CONFOUNDED = 0.05  # the share of a constant's effect that another one cannot mimic
 
@@ -62,10 +63,26 @@ def choose_constants(cases: Cases) -> Model:
         if (start := value_at(cases.batches[indices[0]].spec.sections, constant.path)) is not None
         and not constant.is_off(start)
     ]
-    chosen = [parameter for parameter, effect in narrowed(Model(cases, candidates)) if effect >= LEAST_EFFECT]
-    if not chosen:
+    effects = {parameter: effect for parameter, effect in narrowed(Model(cases, candidates)) if effect >= LEAST_EFFECT}
+    if not effects:
         raise cases.table.place.error("", "no constant that can be fitted moves these rows; `dse predict` scores them")
-    return Model(cases, _told_apart(Model(cases, chosen)))
+    return _capped(cases, _told_apart(Model(cases, list(effects))), effects)
+
+
+def _capped(cases: Cases, chosen: Sequence[Parameter], effects: Mapping[Parameter, float]) -> Model:
+    """Of each software profile's constants, those with the largest effects."""
+    ranked: dict[Used, list[Parameter]] = {}
+    for parameter in sorted(chosen, key=lambda each: -effects[each]):
+        if isinstance(used := parameter.profile, Used) and used.section.key == "software":
+            ranked.setdefault(used, []).append(parameter)
+    left = {used: own[MAX_OF_SOFTWARE:] for used, own in ranked.items() if own[MAX_OF_SOFTWARE:]}
+    warnings = (
+        f"a software profile has at most {MAX_OF_SOFTWARE} fitted constants, so {used} keeps those that move the rows "
+        f"least as they are: {', '.join(f'`{within_profile(each.constant.path)}`' for each in spare)}"
+        for used, spare in left.items()
+    )
+    kept = [each for each in chosen if not any(each in spare for spare in left.values())]
+    return Model(replace(cases, warnings=(*cases.warnings, *warnings)), kept)
 
 
 def _told_apart(model: Model) -> list[Parameter]:

@@ -24,6 +24,7 @@ MAX_FITTED_ROWS = 20_000
 _SLOW_FIT = 2.5  # times a kind's `quick_rows`
 _FAILED_FACTOR = 2  # between a typical row and its prediction
 _NEAR_BOUND = 1.005
+_FAR_FACTOR = 4  # between a constant and its start
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -91,7 +92,7 @@ def check_measured(cases: Cases) -> None:
         raise table.place.error("", "\n".join(["no row could be predicted", *problem_warnings(cases.problems)]))
     if np.isnan(cases.targets * cases.predicted).all():
         columns = " or ".join(f"`{output.measured}`" for output in table.kind.outputs if output.role == "fitted")
-        notes = [*table.warnings, *problem_warnings(cases.problems)]
+        notes = [*cases.warnings, *problem_warnings(cases.problems)]
         raise table.place.error("", "\n".join([f"there is nothing to fit to; give the rows a {columns}", *notes]))
     if np.isfinite(cases.targets).any(axis=1).sum() > MAX_FITTED_ROWS:
         raise table.place.error("", f"a fit takes at most {MAX_FITTED_ROWS:,} rows; keep a sample, or use --where")
@@ -148,11 +149,21 @@ def _describe(parameter: Parameter, value: float) -> dict[str, Any]:
     }
 
 
+def _is_far(start: float, fitted: float) -> bool:
+    return start > 0 and not start / _FAR_FACTOR <= fitted <= start * _FAR_FACTOR
+
+
 def _doubts(constants: Sequence[dict[str, Any]], errors: dict[str, float]) -> Iterator[str]:
     if bounded := [f"`{row['constant']}` of {row['profile']}" for row in constants if row["at_bound"]]:
         yield (
             f"ended at a bound: {', '.join(bounded)}; the rows ask for more than is physical, "
             "so check their units, and the chip's data sheet"
+        )
+    if far := [row for row in constants if not row["at_bound"] and _is_far(row["start"], row["fitted"])]:
+        yield (
+            f"moved by more than a factor of {_FAR_FACTOR}: "
+            + ", ".join(f"`{row['constant']}` of {row['profile']}" for row in far)
+            + "; a fit takes up mistakes too, so check the rows' sizes, precision and units"
         )
     if "mape_held_out" not in errors:
         yield "the rows are all of one family, so none could be kept out to test the fit; measure some others"

@@ -51,5 +51,6 @@ CHIPS = Kind(
     ),
     read=_read,
     predict=_predict,
+    spec_paths=("chip", "technology"),
     columns={"scope": str},
 )

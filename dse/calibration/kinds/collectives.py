@@ -116,6 +116,7 @@ COLLECTIVES = Kind(
     ),
     read=_read,
     predict=_predict,
+    spec_paths=("software", "scale_up", "scale_out", "collectives"),
     columns=dict.fromkeys(("intra_topology", "gpu_arch", "fabric"), str)
     | dict.fromkeys(("bytes", "gpus", "gpus_per_node", "gpus_installed"), int)
     | dict.fromkeys(("intra_node_gbps_per_gpu", "inter_node_gbps_per_gpu"), float),

@@ -98,7 +98,7 @@ def _read(cells: Cells) -> Case[Call]:
     forward, group = _SHAPES[op](cells, op)
     if max(forward.macs, getattr(forward, "elements", 0)) > MAX_MACS:
         raise FieldError("op", problem="more than 2^60 operations in one call; check the sizes")
-    is_fused = flag(cells, "fused", True) if "fused" in cells and isinstance(forward, Attention) else None
+    is_fused = flag(cells, "fused", True) if isinstance(forward, Attention) and "fused" in cells else None
     is_backward = choice(cells, "phase", {"forward": False, "backward": True}, "forward")
     family = [op, precision, *["unfused"] * (is_fused is False), *["backward"] * is_backward]
     spec, call = {"chip": chip}, Call(forward, precision, (), is_backward, is_fused)
@@ -155,6 +155,7 @@ KERNELS = Kind(
     constants=KERNEL_CONSTANTS,
     read=_read,
     predict=_predict,
+    spec_paths=("chip", "software", "technology"),
     columns=dict.fromkeys(("precision", "framework", "phase", "causal", "fused"), str)
     | dict.fromkeys((*_SIZES.split(), "groups", "dilation"), int),
     other_names=_OTHER_NAMES,

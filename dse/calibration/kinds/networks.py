@@ -12,6 +12,7 @@ from dse.calibration.kinds.kernel_constants import KERNEL_CONSTANTS
 from dse.calibration.kinds.kernels import MAX_MACS
 from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
 from dse.calibration.kinds.training import TRAINING
+from dse.calibration.rows import models
 from dse.calibration.rows.architectures import COLUMNS, read_network
 from dse.calibration.rows.cells import Cells, choice, whole
 from dse.calibration.rows.names import chip_of, precision_of, read_framework
@@ -41,11 +42,12 @@ class Pass(NamedTuple):
     precision: PrecisionName
     options: tuple[str, ...]  # of the software
     run: Run | None  # where it is a training step
+    left_out: tuple[str, ...]  # a warning for each of its shape cells that has no meaning
 
 
 def _read(cells: Cells) -> Case[Pass]:
     chip = chip_of(cells)
-    workload, batch, precision = read_network(cells), whole(cells, "batch", 1), precision_of(cells)
+    (workload, lacking), batch, precision = read_network(cells), whole(cells, "batch", 1), precision_of(cells)
     graph, job = _graph_and_job(workload)
     if batch * graph.macs > MAX_MACS:
         raise FieldError("batch", problem="more than 2^60 operations in one pass; check the sizes")
@@ -57,10 +59,10 @@ def _read(cells: Cells) -> Case[Pass]:
         spec, run = {key: value for key, value in case.spec.items() if key != "software"}, case.work
     spec |= {"software": software} if "framework" in cells else {}
     family = "/".join(["training" if trains else "inference", precision, *options])
-    network = workload.model_dump_json(
-        include=set(type(workload).model_fields) - {*Workload.model_fields, "image_size"}
-    )
-    return Case(spec, Pass(graph, batch, precision, options, run), (workload.family, network), warnings, family)
+    shape = set(type(workload).model_fields) - {*Workload.model_fields, "image_size"}
+    network = workload.family, workload.model_dump_json(include=shape, serialize_as_any=True)
+    left_out = tuple(f"a `{workload.family}` network has no `{column}` to change; it is left out" for column in lacking)
+    return Case(spec, Pass(graph, batch, precision, options, run, left_out), network, warnings, family)
 
 
 @lru_cache(maxsize=4096)
@@ -74,7 +76,7 @@ def _predict(spec: Spec, passes: Sequence[Pass]) -> Floats:
     if runs := {index: each.run for index, each in enumerate(passes) if each.run}:
         times_s[list(runs), 0] = TRAINING.predict(spec, list(runs.values()))[:, 0]
     stacks: dict[tuple[PrecisionName, tuple[str, ...]], tuple[Software, Machine]] = {}
-    for index, (graph, batch, precision, options, run) in enumerate(passes):
+    for index, (graph, batch, precision, options, run, _) in enumerate(passes):
         if run:
             continue
         if (precision, options) not in stacks:
@@ -99,6 +101,7 @@ _kernel_work, _nest_work = lru_cache(maxsize=1024)(_work), lru_cache(maxsize=409
 
 
 def _caveats(spec: Spec, each: Pass) -> Iterator[str]:
+    yield from each.left_out
     yield from stand_ins(spec, each.precision, each.options, trains=bool(each.run))
     if not each.run:
         yield from idle_options(spec.sections.software, each.options)
@@ -147,7 +150,7 @@ _CONSTANTS = (
     Constant("software.training.attention_efficiency", 0.05, 1),
     Constant("software.training.optimizer_passes", 1, 10),
 )
-_OTHER_NAMES = {
+_OTHER_NAMES = {name: others for name, others in models.OTHER_NAMES.items() if name in COLUMNS} | {
     "gpu": "chip device",
     "model": "network",
     "precision": "dtype",
@@ -162,6 +165,7 @@ NETWORKS = Kind(
     constants=_CONSTANTS,
     read=_read,
     predict=_predict,
+    spec_paths=("chip", "software", "technology"),
     columns=dict.fromkeys(("precision", "framework", "phase"), str) | {"batch": int} | COLUMNS,
     other_names=_OTHER_NAMES,
     named_by={"chip": "gpu", "software": "framework"},

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,25 +11,27 @@ from dse.arrays import Floats
 from dse.calibration.kind import Case, Constant, Kind, Output
 from dse.calibration.kinds.on_chip import precision_on, software_with, stand_ins
 from dse.calibration.rows import clusters, models
-from dse.calibration.rows.cells import Cells, choice, flag, whole
+from dse.calibration.rows.cells import Cells, flag, whole
 from dse.calibration.rows.clusters import ANY_NETWORK, Cluster, read_cluster
-from dse.calibration.rows.models import read_shape, section_with, workload_of
-from dse.calibration.rows.names import chip_of, precision_of, read_framework
+from dse.calibration.rows.models import family_of, read_shape, section_with, workload_of
+from dse.calibration.rows.names import chip_of, precision_of, read_framework, spec_name
 from dse.hardware.engine import MAX_DELAY_STEPS
 from dse.inference.serving.decoder import writes_text
-from dse.inference.serving.plan import Layout, usual_kv_precision
+from dse.inference.serving.plan import Layout, PlanSection, ServingPlan, usual_kv_precision
 from dse.inference.serving.replica import Replica
 from dse.inference.serving.requests import Requests
 from dse.inference.serving.server import Server
-from dse.inference.serving.steady import steady_state
+from dse.inference.serving.steady import Steady, steady_state
 from dse.spec.errors import InfeasibleError
 from dse.spec.model import FieldError
 from dse.spec.profile import KernelKind
 from dse.spec.units import format_quantity
-from dse.study.infer.serving import chip_warnings, kernel_kinds, mapper_of
+from dse.study.infer.serving import kernel_kinds, mapper_of, serving_warnings
 from dse.study.spec import Spec
 from dse.workload.families.transformer import Transformer
 from dse.workload.precision import WORD_BYTES
+
+_UNKNOWN = 1  # the positions of a model that is known only by its shape
 
 
 class _Setup(NamedTuple):
@@ -50,13 +53,15 @@ class Serving(NamedTuple):
 def _read(cells: Cells) -> Case[Serving]:
     chip = chip_of(cells)
     requests, shape = _requests(cells), read_shape(cells)
-    model = workload_of(cells.get("model", ""), tuple(({"seq_len": 1} | dict(shape)).items()))
+    name = spec_name(cells.get("model", ""))
+    model = workload_of(name, shape if family_of(name) else tuple(({"seq_len": _UNKNOWN} | dict(shape)).items()))
     if not (isinstance(model, Transformer) and writes_text(model)):
         raise FieldError("model", problem=f"`{model.name}` writes no text; name a language model such as `llama3_8b`")
     degrees = {key: whole(cells, key) for key in ("tp", "pp") if cells.get(key)}
     cluster = read_cluster(cells, degrees.get("tp", 1) * degrees.get("pp", 1))
-    precision = precision_of(cells)
-    kv_precision = choice(cells, "kv_precision", {name: name for name in WORD_BYTES}, usual_kv_precision(precision))
+    precision = precision_of(cells, auto=model.inference_precision)
+    unquantised = precision if WORD_BYTES[precision] >= 2 else "bf16"  # which vLLM's `auto` means
+    kv_precision = precision_of(cells, "kv_precision", usual_kv_precision(precision), auto=unquantised)
     layouts = (Layout(*each, precision, kv_precision) for each in _degrees(cells, degrees, cluster.devices, model))
     software, options, warnings = read_framework(cells.get("framework", ""))
     delay = whole(cells, "prompt_delay_steps", least=0) if "prompt_delay_steps" in cells else None
@@ -102,30 +107,47 @@ def _replicas(spec: Spec, setups: Sequence[_Setup]) -> Iterator[list[Replica]]:
         yield [Replica(servers[key], model, layout._replace(precision=precision)) for layout in layouts]
 
 
-def _predict(spec: Spec, runs: Sequence[Serving]) -> Floats:
-    predicted, alike = np.empty((len(runs), 2)), defaultdict(list)
+def _alike(spec: Spec, runs: Sequence[Serving]) -> Iterator[tuple[list[int], list[Replica], Requests, Floats]]:
+    """The rows that differ in their clients alone, the replicas that could serve them, their requests and clients."""
+    alike = defaultdict(list)
     for row, run in enumerate(runs):
         alike[run.setup].append(row)
     for (setup, rows), replicas in zip(alike.items(), _replicas(spec, list(alike)), strict=True):
         clients = np.array([runs[row].concurrency for row in rows], dtype=np.float64)
-        states = [steady_state(replica, setup.requests, clients) for replica in _possible(replicas)]
-        quickest = np.argmin([state.e2e_s for state in states], axis=0)
-        predicted[rows] = np.array([[state.ttft_s, state.tpot_s] for state in states])[quickest, :, range(len(rows))]
+        yield rows, _possible(replicas, setup.requests), setup.requests, clients
+
+
+def _predict(spec: Spec, runs: Sequence[Serving]) -> Floats:
+    predicted = np.empty((len(runs), 2))
+    for rows, replicas, requests, clients in _alike(spec, runs):
+        states = [steady_state(replica, requests, clients) for replica in replicas]
+        times_s = np.array([[state.ttft_s, state.tpot_s] for state in states])
+        predicted[rows] = times_s[_quickest(states), :, range(len(rows))]
     return predicted
 
 
-def _possible(replicas: list[Replica]) -> list[Replica]:
-    """An engine may be given more of the memory than is usual, but not more than there is."""
+def _quickest(states: Sequence[Steady]) -> list[int]:
+    return list(np.argmin([state.e2e_s for state in states], axis=0))
+
+
+def _possible(replicas: list[Replica], requests: Requests) -> list[Replica]:
+    """An engine may be given more of the memory than is usual, and need less workspace, but not more than there is."""
     memory_bytes = replicas[0].server.system.silicon.chip.memory_bytes
-    weights_bytes = [replica.memory_parts_bytes(0)["weights"] for replica in replicas]
-    if min(weights_bytes) > memory_bytes:
-        needs, has = (format_quantity(size, "B") for size in (min(weights_bytes), memory_bytes))
-        raise InfeasibleError(f"`gpus`: the weights take {needs} of each, which has {has}; raise `tp` or `pp`")
-    return [replica for replica, size in zip(replicas, weights_bytes, strict=True) if size <= memory_bytes]
+    for tokens, what in ((0, "the weights"), (requests.longest, "the weights and one request's cache")):
+        parts = [replica.memory_parts_bytes(tokens) for replica in replicas]
+        needs_bytes = [each["weights"] + each["kv_cache"] for each in parts]
+        if min(needs_bytes) > memory_bytes:
+            needs, has = (format_quantity(size, "B") for size in (min(needs_bytes), memory_bytes))
+            mend = "raise `tp` or `pp`" + ", or lower `prompt_tokens` or `output_tokens`" * bool(tokens)
+            raise InfeasibleError(f"`gpus`: {what} take {needs} of each, which has {has}; {mend}")
+    return [replica for replica, size in zip(replicas, needs_bytes, strict=True) if size <= memory_bytes]
 
 
 def _caveats(spec: Spec, run: Serving) -> Iterator[str]:
-    return stand_ins(spec, run.setup.layouts[0].precision, run.setup.options, cluster=run.setup.cluster)
+    model, cluster, (layout, *_), _, options, _ = run.setup
+    yield from stand_ins(spec, layout.precision, options, cluster=cluster)
+    if model.heads % layout.tp:
+        yield f"`tp` {layout.tp} does not divide {model.heads} heads, which engines refuse; they are taken as padded"
 
 
 def _kernel_kinds(spec: Spec, run: Serving) -> set[KernelKind]:
@@ -133,13 +155,25 @@ def _kernel_kinds(spec: Spec, run: Serving) -> set[KernelKind]:
 
 
 def _doubts(spec: Spec, runs: Sequence[Serving]) -> Iterator[str]:
-    setups = list(dict.fromkeys(run.setup for run in runs))
-    used = list(_replicas(spec, setups))
-    precisions = sorted({replicas[0].layout.precision for replicas in used})
-    yield from chip_warnings(spec, precisions)
-    for setup, replicas in zip(setups, used, strict=True):
-        if all(replica.longest_request < setup.requests.longest for replica in replicas):
-            yield "in some rows `serving.memory_share` leaves no room for a request; they are run one at a time"
+    """Those of `dse infer`, for the longest request of each model."""
+    used: dict[tuple[Transformer, Layout, Cluster], Replica] = {}
+    longest: dict[Transformer, int] = defaultdict(int)
+    for rows, replicas, requests, clients in _alike(spec, runs):
+        chosen = _quickest([steady_state(each, requests, clients) for each in replicas]) if replicas[1:] else [0]
+        for replica in (replicas[index] for index in sorted(set(chosen))):
+            used[replica.model, replica.layout, runs[rows[0]].setup.cluster] = replica
+            longest[replica.model] = max(longest[replica.model], requests.longest)
+            if replica.longest_request < requests.longest:
+                yield "in some rows `serving.memory_share` leaves no room for a request; they are run one at a time"
+    tiers = max((replica.server.system.tiers for replica in used.values()), key=len)
+    for (model, layout, _), replica in used.items():
+        if model.seq_len == _UNKNOWN:
+            replica = replace(replica, model=model.model_copy(update={"seq_len": longest[model]}))
+        pinned = spec.with_sections(spec.sections.model_copy(update={"plan": PlanSection(precision=layout.precision)}))
+        pinned.tiers = tiers  # in place of `ANY_NETWORK`
+        yield from serving_warnings(
+            pinned, replica, ServingPlan(dp=1, concurrency=1, **layout._asdict()), longest[model]
+        )
 
 
 def _engine(key: str, low: float, high: float, unit: str = "") -> Constant:
@@ -174,6 +208,7 @@ SERVING = Kind(
     constants=_CONSTANTS,
     read=_read,
     predict=_predict,
+    spec_paths=(*clusters.SPEC_PATHS, "mapping.objective", "mapping.method", "mapping.padding"),
     columns=dict.fromkeys(("model", "framework", "precision", "kv_precision", "lockstep", *models.FLAGS), str)
     | dict.fromkeys(("tp", "pp", "prompt_tokens", "output_tokens", "concurrency", "prompt_delay_steps"), int)
     | dict.fromkeys(models.SIZES, int)

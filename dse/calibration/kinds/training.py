@@ -139,6 +139,7 @@ TRAINING = Kind(
     constants=_CONSTANTS,
     read=read_run,
     predict=_predict,
+    spec_paths=(*clusters.SPEC_PATHS, "mapping.objective"),
     columns=dict.fromkeys(("model", "framework", "precision", "fabric", *models.FLAGS), str)
     | {key: int if type(PLAN_DEFAULTS.get(key, 1)) is int else str for key in PLAN_COLUMNS}
     | dict.fromkeys(("global_batch", "flash_attention", *models.SIZES), int)

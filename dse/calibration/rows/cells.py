@@ -1,7 +1,7 @@
 """A row's cells as the sizes, choices and flags of a case."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from dse.spec.cells import shortened, squeezed
@@ -13,6 +13,23 @@ MAX_SIZE = 2**40
 Cells = Mapping[str, str]  # by column
 _Choice = TypeVar("_Choice")
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
+
+
+class NotedCells(Mapping[str, str]):
+    """Cells that note the columns that were `asked` for, so that a warning can name those that took defaults."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells, self.asked = cells, set[str]()
+
+    def __getitem__(self, column: str) -> str:
+        self.asked.add(column)
+        return self._cells[column]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __len__(self) -> int:
+        return len(self._cells)
 
 
 def whole(cells: Cells, column: str, default: int | None = None, least: int = 1) -> int:

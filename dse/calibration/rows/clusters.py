@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dse.calibration.rows.cells import Cells, whole
-from dse.calibration.rows.links import RADIX, link_rate
+from dse.calibration.rows.links import BYTES_PER_GIGABIT, RADIX, link_rate
 from dse.hardware.chip import Chip, NodeLinks
 from dse.hardware.software import Software
 from dse.hardware.system import System
@@ -19,7 +19,8 @@ COLUMNS = dict.fromkeys(("gpus", "gpus_per_node"), int) | dict.fromkeys(
 )
 # A row's own tiers take its place. It makes the spec choose the links that suit the chip.
 ANY_NETWORK = [{"name": "node", "topology": "switch", "size": 1, "bandwidth": "1 GB/s"}]
-_FABRIC_BYTES_PER_S = 50e9
+SPEC_PATHS = ("chip", "software", "technology", "scale_up", "scale_out", "collectives")
+_FABRIC_BYTES_PER_S = 400 * BYTES_PER_GIGABIT  # one NDR InfiniBand NIC for each GPU, as in `h100_cluster`
 _PCIE = NodeLinks(bandwidth="25 GB/s")
 
 

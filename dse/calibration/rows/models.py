@@ -27,7 +27,7 @@ OTHER_NAMES = {
     "vocab": "vocab_size",
 }
 _SUFFIXES = (".yaml", ".yml", ".json", ".onnx")
-_NEEDED = ("layers", "hidden", "heads", "vocab", "seq_len")
+NEEDED = ("layers", "hidden", "heads", "vocab", "seq_len")
 _LIKE_LLAMA = {"bias": False, "norm": "rmsnorm", "positions": "rotary", "tied_embeddings": False}
 _LIKE_GPT = {"dropout": True}
 
@@ -86,7 +86,7 @@ def _workload(model: str, shape: Shape, _version: tuple[int, ...]) -> Workload:
     if family := family_of(model):
         has = FAMILIES[family].model_fields
         keys = {"base": model} | {key: value for key, value in keys.items() if key in has}
-    elif lacking := [key for key in _NEEDED if key not in keys]:
+    elif lacking := [key for key in NEEDED if key not in keys]:
         problem = f"`{model}` is not in `dse list`" if squeezed(model) else "missing"
         raise FieldError("model", problem=f"{problem}; name a workload there or its file, or give {', '.join(lacking)}")
     else:

@@ -10,11 +10,9 @@ from dse.spec.cells import shortened, squeezed
 from dse.spec.loader import load_tree
 from dse.spec.model import FieldError
 from dse.spec.tree import tidy_key
-from dse.workload.precision import WORD_BYTES, PrecisionName
+from dse.workload.precision import PRECISION_NAMES, PrecisionName
 
 _GENERAL = "general"
-_PRECISIONS: dict[str, PrecisionName] = {name: name for name in WORD_BYTES}
-_PRECISIONS |= {"float32": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}
 
 
 class Framework(NamedTuple):
@@ -49,5 +47,8 @@ def chip_of(cells: Cells, column: str = "gpu") -> str:
     return spec_name(cells[column])
 
 
-def precision_of(cells: Cells) -> PrecisionName:
-    return choice(cells, "precision", _PRECISIONS, "bf16")
+def precision_of(
+    cells: Cells, column: str = "precision", default: PrecisionName = "bf16", auto: PrecisionName | None = None
+) -> PrecisionName:
+    """`auto` is what that word means, where it has a meaning."""
+    return choice(cells, column, PRECISION_NAMES | {"auto": auto} if auto else PRECISION_NAMES, default)
