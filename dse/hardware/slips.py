@@ -13,6 +13,8 @@ from dse.workload.precision import WORD_BYTES
 
 # Each range reaches about four times beyond its examples, and a wrong prefix is a factor of a thousand.
 _DDR_BYTES_PER_S = (6e9, 3e13)  # a 64-bit channel at 3.2 Gb/s a pin, and a B200's HBM
+_HBM_BYTES_PER_S = (3.2e10, 3e13)  # one stack of the first HBM, 1,024 pins at 1 Gb/s (JESD235), and a B200's eight
+_UNIT_MACS = 2**18  # in a cycle: the first TPU's whole array does 2^16
 _SM_OPERAND_BYTES = (64, 36_000)  # of one operand in a cycle: a V100's SM multiplies 256 in fp32, a B200's 9,216 in fp4
 _MOST_POWER = 100  # times the estimate: a limit may well be generous
 _IN_BITS = re.compile(r"[kMGT]i?b(its?|ps)?\b")
@@ -22,26 +24,45 @@ def slips(silicon: Silicon, written: Tree) -> Iterator[str]:
     """`written` is the chip's own tree."""
     if silicon.chip.execution == "waves":
         yield from _memory_slips(silicon.chip, written["levels"][0])
-        yield from _rate_slips(silicon.chip)
+        yield from _sm_rate_slips(silicon.chip)
+    else:
+        yield from _unit_rate_slips(silicon.chip)
+    yield from _bandwidth_slips(silicon.chip)
     yield from _power_slips(silicon, written)
 
 
 def _memory_slips(chip: Chip, written: Tree) -> Iterator[str]:
-    outer, (least, most) = chip.levels[0], _DDR_BYTES_PER_S
+    outer = chip.levels[0]
     if outer.kind == "dram" and written.get("kind") is None and "ddr" not in fold(outer.name):
         yield (
             f"`{outer.name}` has no `kind`, so its area, energy and price are those of plain `dram`; "
             "give it `kind: hbm`, `gddr` or `dram`"
         )
-    rate = outer.bytes_per_s(chip.clock) or 0
-    shown = format_quantity(rate, "B/s")
     if _IN_BITS.match(parse_quantity(written["bandwidth"]).unit):
+        shown = format_quantity(outer.bytes_per_s(chip.clock) or 0, "B/s")
         yield f"`{outer.name}` at {written['bandwidth']} counts bits, and is {shown}; for bytes write a capital `B`"
-    elif outer.kind != "hbm" and not least <= rate <= most:  # HBM has a validated range of its own
-        yield f"`{outer.name}` at {shown} is far outside the range of a GPU's memory; check the unit of its bandwidth"
 
 
-def _rate_slips(chip: Chip) -> Iterator[str]:
+def _bandwidth_slips(chip: Chip) -> Iterator[str]:
+    """A small accelerator's DRAM may be as slow as it likes."""
+    outer = chip.levels[0]
+    what, (least, most) = ("HBM", _HBM_BYTES_PER_S) if outer.kind == "hbm" else ("a GPU's memory", _DDR_BYTES_PER_S)
+    rate = outer.bytes_per_s(chip.clock)
+    if rate and not least <= rate <= most and (outer.kind == "hbm" or chip.execution == "waves"):
+        shown = format_quantity(rate, "B/s")
+        yield f"`{outer.name}` at {shown} is far outside the range of {what}; check the unit of its bandwidth"
+
+
+def _unit_rate_slips(chip: Chip) -> Iterator[str]:
+    for name, macs in chip.compute.items():
+        if macs > _UNIT_MACS:
+            yield (
+                f"`chip.compute.{name}` is {macs:.3g} MACs a cycle in each innermost unit; "
+                "for the whole chip's rate give a unit, as in `4 TOPS`"
+            )
+
+
+def _sm_rate_slips(chip: Chip) -> Iterator[str]:
     least, most = _SM_OPERAND_BYTES
     for name, macs in chip.compute.items():
         if not least <= macs * WORD_BYTES[name] <= most:

@@ -18,8 +18,6 @@ LARGEST = {
     "tokens in a request": 9216,
     "samples in a batch": 1024,
 }
-# From one stack of the first HBM, 1,024 pins at 1 Gb/s (JESD235), to a B200's eight.
-HBM_BYTES_PER_S = (128e9, 7.7e12)
 
 
 def beyond_measured(what: str, size: float) -> Iterator[str]:
@@ -41,10 +39,3 @@ def beyond_technology(spec: Spec) -> Iterator[str]:
             "far outside the validated range of the estimates of energy and power"
         )
     yield from slips(spec.silicon, spec.tree["chip"])
-    least, most = HBM_BYTES_PER_S
-    outer = chip.levels[0]
-    if outer.kind == "hbm" and (rate := outer.bytes_per_s(chip.clock)) and not least / FAR <= rate <= most * FAR:
-        yield (
-            f"`{outer.name}` at {format_quantity(rate, 'B/s')} is far outside the range of HBM, "
-            f"{format_quantity(least, 'B/s')} to {format_quantity(most, 'B/s')}; check the unit of its bandwidth"
-        )

@@ -60,3 +60,9 @@ def test_each_slip_draws_its_warning(write, right, slip, warning):
 def test_shipped_chips_and_their_variants_draw_none():
     assert not [found for name in shipped_by_kind()["chips"] for found in slips_of(name)]
     assert not slips_of("t4", **{"chip.levels.l2.fanout": 48})
+
+
+def test_a_whole_chips_rate_without_its_unit_draws_a_warning():
+    (found,) = slips_of("eyeriss", **{"chip.compute.int16": 67.2e9})
+    assert "6.72e+10 MACs a cycle in each innermost unit" in found
+    assert not slips_of("eyeriss", **{"chip.compute.int16": "67.2 GOPS"})
