@@ -1,4 +1,5 @@
 import csv
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from dse.cli import main
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and tests send it
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ SUBSETS = [subset for count in range(len(ROLES) + 1) for subset in combinations(
 
 def all_costs(einsum, machine):
     costs = []
-    for levels in _nests(einsum.sizes, machine.levels, outermost=True):
+    for levels in _nests(einsum.sizes, machine.levels, {}, outermost=True):
         with suppress(InfeasibleError):
             costs.append(evaluate(einsum, machine, LoopNest(levels)))
     return costs
@@ -33,7 +33,8 @@ def best_score(costs, objective):
     return least, min(tiebreak for value, tiebreak in scores if value <= least * (1 + 1e-9))
 
 
-def _nests(sizes, memories, outermost=False):
+def _nests(sizes, memories, listed, outermost=False):
+    """`listed` keeps the inner levels' nests, which many outer loops share."""
     if not memories:
         if prod(sizes.values()) == 1:
             yield ()
@@ -42,9 +43,11 @@ def _nests(sizes, memories, outermost=False):
     masks = [ROLES] if outermost else SUBSETS if memory.may_keep else [memory.keeps]
     for temporal, after_temporal in _factors(sizes):
         for spatial, rest in _factors(after_temporal):
+            if (key := (len(inner), *rest.values())) not in listed:
+                listed[key] = list(_nests(rest, inner, listed))
             # Which axis a loop takes changes no count, so one way that the dataflow allows is enough.
-            for x, y in islice(_deals(spatial, memory), 1):
-                for below, order, keeps in product(_nests(rest, inner), permutations(temporal), masks):
+            for x, y in islice(_deals(spatial, memory), 1) if listed[key] else ():
+                for below, order, keeps in product(listed[key], permutations(temporal), masks):
                     yield LevelLoops(order, x, y, keeps), *below
 
 

@@ -35,6 +35,7 @@ class _Tensor:
     def __init__(self, einsum, role, slots, machine):
         self.axes, self.dims, self.is_output = einsum.projection(role), einsum.dims_of(role), role == "outputs"
         self.slots, self.depth = slots, len(machine.levels)
+        self.steps = [prod(s.bound for s in slots[p + 1 :] if s.dim == slot.dim) for p, slot in enumerate(slots)]
         self.shared = [role not in memory.unshared for memory in machine.levels]
 
     def counts(self, level, child):
@@ -99,11 +100,11 @@ class _Tensor:
 
     def point(self, indices, across=None):
         """The value of each dimension. With `across`, only that level's spatial loops count."""
-        point = Counter()
+        point = defaultdict(int)
         for position, index in indices.items():
             slot = self.slots[position]
             if across is None or (slot.spatial and slot.level == across):
-                point[slot.dim] += index * prod(s.bound for s in self.slots[position + 1 :] if s.dim == slot.dim)
+                point[slot.dim] += index * self.steps[position]
         return point
 
     def word(self, point):
