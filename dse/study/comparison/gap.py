@@ -59,7 +59,10 @@ def mixed(first: Spec, other: Spec, taken: Collection[str]) -> Spec:
         "software": software.sections.software,
     }
     kept = {key: getattr(first.sections, key) for key in ("workload", "task", "requests", "plan", "explore")}
-    return communication.with_sections(communication.sections.model_copy(update=parts | kept))
+    spec = communication.with_sections(communication.sections.model_copy(update=parts | kept))
+    spec.tree = spec.tree.derive()
+    spec.tree["chip"] = compute.tree["chip"]  # warnings look up where a chip's values were written
+    return spec
 
 
 def _with_memory_of(chip: Chip, giver: Chip) -> Chip:
