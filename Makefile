@@ -5,13 +5,17 @@ DEV := .venv/.dev
 ZIGZAG_VERSION := 3.10.0
 ZIGZAG := .venv-zigzag/.installed-$(ZIGZAG_VERSION)
 
-.PHONY: run test lint docs figures check-install check-install-full bench bench-zigzag calibrate
+.PHONY: run test compile lint docs figures check-install check-install-full bench bench-zigzag calibrate
 
 run: $(INSTALLED)
 	$(BIN)/dse explore arch_specs/h100_cluster.yaml
 
-test: $(DEV)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+test: compile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# Once, ahead of the tests' processes, which would each compile the exact search.
+compile: $(DEV)
+	$(BIN)/python -c 'from dse.mapper.exact import ensure_compiled; ensure_compiled()'
 
 lint: $(DEV)
 	$(BIN)/ruff check .
@@ -57,7 +61,7 @@ $(INSTALLED): pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(DEV): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	@touch $@ $(INSTALLED)
 
 $(ZIGZAG): | $(BIN)/pip

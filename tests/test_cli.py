@@ -123,6 +123,7 @@ def test_explore_says_why_designs_fail_and_which_devices_idle(cli):
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
 def test_a_stopped_study_leaves_no_worker_behind(name, status, tmp_path):
     command = [sys.executable, "-m", "dse", "explore", "h100_cluster", "--workload=bert_base", "--workers=2"]
+    command.append("--set=explore.evaluations=300")  # the first line of progress comes after a quarter
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         assert run.stderr.readline().startswith("evaluated")
         run.send_signal(getattr(signal, name))

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -12,6 +12,7 @@ from dse.spec.catalogue import shipped
 from dse.spec.reader import read_value
 from dse.spec.tree import Place
 from dse.study.spec import load_spec
+from tests.sampling import tries
 
 GPU = """\
 chip:
@@ -240,7 +241,7 @@ def test_blocks_of_layers_are_one_row_each_until_one_is_changed(write):
 NAMES = st.text(st.characters(min_codepoint=9, exclude_categories=["Cs"]) | st.sampled_from("#:,'\"{[-\n \x85\u2028"))
 
 
-@settings(max_examples=40)
+@tries(40)
 @given((NAMES | st.sampled_from(["tRuE", "nuLL", "1e3", "a # b", "x" * 300])).filter(str.strip))
 def test_any_name_stays_text(name):
     changes = {"chip.name": name, "network": [{"name": name, "size": 2, "bandwidth": "1 GB/s", "latency": "1 us"}]}

@@ -1,11 +1,12 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
 from dse.spec.loader import Setting
 from dse.spec.tree import Place
 from dse.study.spec import load_spec
+from tests.sampling import tries
 
 # 100 SMs at 2 GHz make 200e9 unit-cycles a second, so 400 TFLOP/s is 1,000 MACs a cycle in each.
 GPU = """\
@@ -84,7 +85,7 @@ def test_a_rate_in_a_fragment_waits_for_a_whole_chip(write):
     assert peak(chip(write(GPU + "  base: rates.yaml")), "fp8") == 1e15
 
 
-@settings(max_examples=25)
+@tries(25)
 @given(st.lists(st.tuples(st.integers(1, 300), st.integers(500, 3000), st.none() | st.integers(1, 5000)), max_size=4))
 def test_after_any_changes_the_last_rate_written_sets_the_macs_a_cycle(steps):
     spec, expected = load_spec("h100_sxm", set={"chip.compute.bf16": 1000}), 1000

@@ -3,12 +3,13 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
 from dse.study.infer.forward import METRICS, run_forward
 from dse.study.spec import load_spec
+from tests.sampling import tries
 
 # A word a nanosecond, and arithmetic that takes no time beside it: a kernel's time in ns is the words that it moves.
 STREAMING = {
@@ -98,7 +99,7 @@ def test_with_nothing_fused_or_kept_it_is_the_mapped_layers(workload):
     assert result.metrics["energy_j"] - sum(layer.energy_j for layer in biases) == pytest.approx(mapped["energy_j"])
 
 
-@settings(max_examples=5)
+@tries(5)
 @given(
     st.sampled_from(["resnet18", "resnext50_32x4d", "mobilenet_v1", "mobilenet_v3_small", "vgg16", "bert_base"]),
     st.sampled_from([1, 3, 64]),

@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.machine import Machine, Memory
@@ -26,9 +26,10 @@ from dse.workload.attention import Attention
 from dse.workload.einsum import ROLES, Einsum, activation_product, convolution, linear
 from dse.workload.vector import VectorOp, elementwise
 from tests.mapper.gpus import h100
+from tests.sampling import tries
 
 MIB, GPU = 2**20, h100()
-quickly = settings(max_examples=40, deadline=None, derandomize=True)
+quickly = tries(40)
 
 
 def resident_costs(layers, machine, objective, keep=True):

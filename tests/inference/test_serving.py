@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -16,6 +16,7 @@ from dse.inference.serving.step import Step
 from dse.mapper import map_ops
 from dse.study.infer.serving import server_of
 from dse.study.spec import load_spec
+from tests.sampling import tries
 
 GIB = 2**30
 NODE = {"base": "h100_cluster", "devices": 8, "software": "vllm", "workload": "llama3_8b"}
@@ -209,7 +210,7 @@ def test_trade_offs_rise_in_both_figures_and_end_at_the_plan():
     assert result.trade_offs[3].metrics.items() <= pinned.metrics.items()
 
 
-@settings(max_examples=25)
+@tries(25)
 @given(
     workload=st.sampled_from(["llama3_8b", "gpt3_13b", "mixtral_8x7b"]),
     tp=st.sampled_from([2, 4]),

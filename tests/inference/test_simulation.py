@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.engine import Engine
@@ -15,6 +15,7 @@ from dse.inference.serving.step import Step, StepCurve
 from dse.inference.serving.summary import latency_metrics
 from tests.inference.literal_serving import literal
 from tests.inference.vidur_replay import replayed
+from tests.sampling import tries
 
 SCHEDULERS = ["prompts_first", "chunked_prefill"]
 COUNTS = np.array([1.0, 3, 5, 9])
@@ -44,7 +45,7 @@ def assert_literal(arrivals, engine, kv_blocks, time_s, engines=1):
     return served
 
 
-@settings(max_examples=150)
+@tries(150)
 @given(
     rows=st.lists(st.tuples(st.integers(0, 40), st.integers(1, 24), st.integers(1, 24)), min_size=1, max_size=10),
     engine=st.builds(

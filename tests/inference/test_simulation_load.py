@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.engine import Engine
@@ -8,6 +8,7 @@ from dse.inference.serving.arrivals import Arrivals, poisson_arrivals
 from dse.inference.serving.simulation import simulate
 from dse.inference.serving.step import StepCurve
 from dse.inference.serving.summary import latency_metrics, offered_load
+from tests.sampling import tries
 
 COUNTS, START = 2.0 ** np.arange(15), np.full(15, 1e-4)
 TIME = StepCurve(COUNTS, 2e-3 + np.hypot(6e-3, 25e-6 * COUNTS), 2e-5 * COUNTS, START, np.full(15, 4e-8), START, 2e-9)
@@ -49,7 +50,7 @@ def test_long_runs_either_side_of_the_capacity(scheduler, lengths, kv_blocks, ke
         assert offered_load(arrivals, *server).is_overloaded == (load > 1)
 
 
-@settings(max_examples=25)
+@tries(25)
 @given(st.lists(st.tuples(st.integers(1, 5000), st.integers(1, 5000), st.integers(1, 300)), min_size=1, max_size=4))
 def test_one_slot_serves_any_mix_at_its_mean_time(kinds):
     prompts, outputs, repeats = np.array(kinds).T

@@ -6,7 +6,7 @@ from random import Random
 from statistics import median
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.machine import Machine, Memory
@@ -19,6 +19,7 @@ from dse.workload.einsum import ROLES, convolution
 from tests.interop.inputs import CASES, CYCLES, ENERGY_PJ, reference_cases, small
 from tests.interop.sampled_walk import sampled_walk
 from tests.mapper.tiny import random_nest
+from tests.sampling import tries
 
 PERFECT = [case for case in CASES if "imperfect" not in case["tags"]]
 
@@ -51,7 +52,7 @@ def test_without_link_transfers_an_answer_equals_timeloops():
         assert_equal(evaluate(case["input"] | {"mapping": mapping}), case["expected_without_links"])
 
 
-@settings(max_examples=300)
+@tries(300)
 @given(st.integers(0, 2**32), st.integers(1, 3))
 def test_counts_equal_a_walk_as_timeloop_makes_it(seed, depth):
     rng = Random(seed)

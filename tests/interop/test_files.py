@@ -7,12 +7,13 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
 from dse.interop.timeloop import evaluate
 from tests.interop.inputs import CYCLES, ENERGY_PJ, ERT, MAPPING, NODES, NODES_MAPPING, PROBLEM, TREE, small
+from tests.sampling import tries
 
 WHOLE = TREE + PROBLEM + ERT + MAPPING
 WHOLE_NODES = NODES + PROBLEM + ERT + NODES_MAPPING
@@ -297,7 +298,7 @@ ODD = [
 ]
 
 
-@settings(max_examples=400)
+@tries(400)
 @given(st.integers(0, 2**32))
 def test_any_value_anywhere_gives_an_answer_or_our_error(seed):
     rng = Random(seed)

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -15,6 +15,7 @@ from dse.interop.timeloop.libconfig import parse_libconfig
 from dse.interop.timeloop.section import Section
 from dse.spec.tree import Place
 from tests.interop.inputs import ENERGY_PJ, ERT, NODES, NODES_MAPPING, PROBLEM
+from tests.sampling import tries
 
 DIMS = ["C", "M", "C1", "Rows"]
 
@@ -43,7 +44,7 @@ def test_bounds_remainders_and_long_names():
     assert read_permutation(section(permutation="MC Rows"), DIMS) == ["M", "C", "Rows"]
 
 
-@settings(max_examples=300)
+@tries(300)
 @given(phrases("C", "M", "Rows", "=", "<=", ">", ",", " ", "0", "4", "9" * 30, "#", "-", ".", "WORD", "_", "\n"))
 def test_any_text_is_factors_or_our_error(text):
     for written in (text, [text]):
@@ -95,7 +96,7 @@ def test_what_is_not_arithmetic_is_refused(text):
         section(depth=text).number("depth")
 
 
-@settings(max_examples=500)
+@tries(500)
 @given(
     phrases(
         *[
@@ -134,7 +135,7 @@ def test_any_text_is_a_number_or_our_error(text):
         assert 0 <= section(depth=text).number("depth") <= 1e15
 
 
-@settings(max_examples=300)
+@tries(300)
 @given(phrases("a", "=", ":", ";", "{", "}", "(", ")", "[", "]", ",", '"', "1", "0x", "e", ".", "/*", "*/", " ", "L"))
 def test_any_text_is_libconfig_or_our_error(text):
     with suppress(dse.DseError):

@@ -1,19 +1,20 @@
 """The laws of docs/architecture.md, for every task on both kinds of chip. `--hypothesis-profile=long` tries more."""
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, given
 from hypothesis import strategies as st
 
 import dse
 from dse.spec.units import parse_quantity
 from tests.laws.systems import CHIPS, DRAM_J_PER_BYTE, MAC_J, TASKS, TOPOLOGIES, WORD_BYTES, Model, cases, spread
+from tests.sampling import tries
 
 SLACK = 1 + 1e-9
 
 
 def examples(count):
     """A case is too dear to shrink."""
-    return settings(max_examples=count * settings.default.max_examples // 100, phases=[Phase.generate])
+    return tries(count, phases=[Phase.generate])
 
 
 def law(count, *tasks):

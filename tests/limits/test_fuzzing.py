@@ -8,7 +8,7 @@ from math import inf
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -21,8 +21,9 @@ from dse.spec.tree import Place
 from dse.study.collective.sizes import read_sizes
 from tests.interop.inputs import small
 from tests.limits import grammars
+from tests.sampling import tries
 
-brief = settings(max_examples=settings().max_examples // 4)
+brief = tries(25)
 
 SPECS = [
     "h100_cluster",

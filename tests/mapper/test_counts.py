@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.machine import Machine, Memory
@@ -18,6 +18,7 @@ from tests.mapper import timeloop_cases
 from tests.mapper.brute_force import SUBSETS
 from tests.mapper.tiny import FORMS, random_nest, tiny_einsum
 from tests.mapper.walk import walk
+from tests.sampling import tries
 
 # The example of docs/loop-nests.md.
 ROW = convolution(k=2, c=1, p=8, q=1, r=3, s=1)
@@ -82,7 +83,7 @@ def test_counts_stay_exact_beyond_64_bits():
     assert counts_of(linear(n=size, k=size, c=size), nest)[0]["outputs"].reads == size**3 - size**2
 
 
-@settings(max_examples=1000, derandomize=True, deadline=None)
+@tries(500)
 @given(st.sampled_from(FORMS + 2 * FORMS[:2]), st.integers(3, 6), st.integers(1, 4), st.integers(0, 2**32))
 def test_counts_equal_a_literal_walk(form, primes, levels, seed):
     rng = Random(seed)

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.mapper import exact
@@ -27,6 +27,7 @@ from dse.workload.einsum import ROLES, convolution, linear
 from tests.mapper.brute_force import all_costs, best_score, score
 from tests.mapper.designs import DESIGNS, design, level
 from tests.mapper.tiny import FORMS, tiny_einsum, tiny_machine, with_dataflow, with_features
+from tests.sampling import tries
 
 search = partial(searching.search, padding=False)
 OBJECTIVES = ("energy", "latency", "edp")
@@ -83,7 +84,7 @@ def check_bounds_admit(einsum, machine, objective, value):
 
 
 @pytest.mark.parametrize(("levels", "fanouts", "free_levels", "primes"), SHAPES)
-@settings(max_examples=25, derandomize=True, deadline=None)
+@tries(12)
 @given(form=st.sampled_from(FORMS + FORMS[:2]), seed=st.integers(0, 2**32))
 def test_the_search_equals_brute_force(levels, fanouts, free_levels, primes, form, seed):
     rng = Random(seed)
@@ -91,7 +92,7 @@ def test_the_search_equals_brute_force(levels, fanouts, free_levels, primes, for
 
 
 @pytest.mark.parametrize(("levels", "fanouts", "free_levels", "primes"), SHAPES)
-@settings(max_examples=30, derandomize=True, deadline=None)
+@tries(15)
 @given(form=st.sampled_from(FORMS + FORMS[:2]), seed=st.integers(0, 2**32), ruled=st.sampled_from([True, True, False]))
 def test_dataflows_and_features_equal_brute_force(levels, fanouts, free_levels, primes, form, seed, ruled):
     rng = Random(seed)

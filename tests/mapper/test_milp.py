@@ -7,7 +7,7 @@ from math import inf
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.dataflow import Dataflow, Span, Spans
@@ -22,6 +22,7 @@ from dse.workload.einsum import ROLES, activation_product, convolution, linear
 from tests.mapper.brute_force import all_costs, best_score, score
 from tests.mapper.designs import DESIGNS, design, level
 from tests.mapper.tiny import tiny_einsum, tiny_machine, with_dataflow, with_features
+from tests.sampling import tries
 
 OBJECTIVES = ("energy", "latency", "edp")
 FORMS = ("linear", "input gradient", "attention", "attention gradient")
@@ -65,7 +66,7 @@ def check_against_the_exact_search(einsum, machine, objective):
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 0, 5), (2, 1, 1, 4), (3, 1, 0, 4), (3, 2, 1, 2)], ids=str)
-@settings(max_examples=8)
+@tries(8)
 @given(seed=st.integers(0, 2**32))
 def test_it_equals_brute_force(shape, seed):
     einsum, machine = random_case(seed, *shape)
@@ -76,7 +77,7 @@ def test_it_equals_brute_force(shape, seed):
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("shape", [(3, 2, 1, 7), (4, 1, 0, 8)], ids=str)
-@settings(max_examples=4)
+@tries(4)
 @given(seed=st.integers(0, 2**32))
 def test_it_equals_the_exact_search_on_random_machines(shape, objective, seed):
     check_against_the_exact_search(*random_case(seed, *shape, roomier=4), objective)

@@ -6,7 +6,7 @@ from math import inf
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from dse.hardware.dataflow import NO_LOOP, Dataflow, Span, Spans
@@ -26,6 +26,7 @@ from dse.workload.einsum import Einsum, convolution, linear, plain
 from tests.mapper.brute_force import all_costs, best_score
 from tests.mapper.designs import DESIGNS, design, level
 from tests.mapper.tiny import FORMS, random_nest, tiny_einsum, tiny_machine, with_dataflow
+from tests.sampling import tries
 
 LAYER = convolution(k=128, c=64, p=28, q=28, r=3, s=3)
 ARRAY = design(level("dram", inf, 200, 128), level("buffer", 2**21, 6, fanout=(128, 128)), level("cell", 64, 1))
@@ -83,7 +84,7 @@ def test_a_maximum_pads_a_size_whose_own_divisors_leave_too_large_a_tile():
     assert search(linear(n=1, k=13, c=1), machine, "edp").mapping.extents() == {"K": 16}
 
 
-@settings(max_examples=40)
+@tries(40)
 @given(sizes=st.tuples(*[st.integers(1, 5000)] * 3), name=st.sampled_from(["L3keep", "Eyeriss", "Simba"]))
 def test_padding_only_adds_and_never_costs_more(sizes, name):
     einsum, machine = linear(**dict(zip("nck", sizes, strict=True))), DESIGNS[name]
@@ -132,7 +133,7 @@ def test_a_padded_size_that_is_too_large_to_prove_does_not_hide_the_layers_own(m
     assert search(einsum, machine, "energy").energy_j <= own.energy_j
 
 
-@settings(max_examples=60)
+@tries(60)
 @given(form=st.sampled_from(FORMS), seed=st.integers(0, 2**32))
 def test_with_everything_pinned_the_search_returns_that_mapping(form, seed):
     def pins(loops):
@@ -169,7 +170,7 @@ def test_a_search_stopped_at_any_point_has_a_mapping_and_a_true_gap(polls, objec
     assert found.optimal == (found.gap == 0)
 
 
-@settings(max_examples=60)
+@tries(60)
 @given(seed=st.integers(0, 2**32))
 def test_no_time_at_all_is_never_infeasible(seed):
     rng = Random(seed)

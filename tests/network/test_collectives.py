@@ -3,7 +3,7 @@ from math import prod
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -12,6 +12,7 @@ from dse.network.collectives import time_collective
 from dse.network.placement import Group, span
 from dse.network.sharing import Loads
 from tests.network.networks import TWO_TIERS, any_options, network_with, spec_with, tier_lists
+from tests.sampling import tries
 
 
 def run(kind, *tiers, ranks=None, stride=1, **options):
@@ -232,7 +233,7 @@ sizes = st.floats(1, 1e12)
 softwares = st.sampled_from(["ideal", "general"])
 
 
-@settings(max_examples=200)
+@tries(200)
 @given(tier_lists, st.sampled_from(KINDS), sizes, any_options, softwares, st.data())
 def test_nothing_beats_the_wire_and_the_parts_sum_to_the_time(described, kind, size, options, software, data):
     devices = prod(tier[1] for tier in described)

@@ -5,11 +5,12 @@ from math import prod
 from statistics import mean
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from dse.hardware.topologies import near_cubic
 from tests.network.literal_networks import LiteralDragonfly, LiteralFullyConnected, LiteralGrid, LiteralTree, tier_of
+from tests.sampling import tries
 
 shapes = st.lists(st.integers(1, 6), min_size=1, max_size=3).filter(lambda shape: 1 < prod(shape) <= 72)
 
@@ -27,7 +28,7 @@ def searched(network):
     return mean(hops), max(hops)
 
 
-@settings(max_examples=60)
+@tries(60)
 @given(shapes, st.booleans())
 def test_grids(shape, wraps):
     tier, network = tier_of("torus" if wraps else "mesh", shape=shape), LiteralGrid(shape, wraps)
@@ -57,7 +58,7 @@ def test_rings_and_full_connection(size):
         assert tier.bisection_bytes_per_s == pytest.approx(4 * cut / len(network.width[0]))
 
 
-@settings(max_examples=80)
+@tries(80)
 @given(st.integers(2, 70), st.sampled_from([4, 6, 7, 8]), st.sampled_from([1, 1.5, 2, 4]), st.booleans())
 def test_trees(size, radix, oversubscription, is_k_ary):
     arity = radix // 2
@@ -81,7 +82,7 @@ def test_a_trees_bisection_is_the_flow_between_its_halves(size, oversubscription
     assert tier.bisection_bytes_per_s == pytest.approx(flow)
 
 
-@settings(max_examples=80)
+@tries(80)
 @given(st.integers(2, 48), st.integers(1, 3), st.integers(1, 4), st.integers(1, 3))
 def test_dragonflies(size, p, a, h):
     assume(size <= a * p * (a * h + 1))

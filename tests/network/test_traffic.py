@@ -8,13 +8,14 @@ from statistics import mean
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import dse
 from dse.network.traffic_loads import channel_load
 from dse.network.traffic_patterns import PATTERNS, destinations, misfit
 from tests.network.literal_networks import LiteralDragonfly, LiteralFullyConnected, LiteralGrid, LiteralTree, tier_of
+from tests.sampling import tries
 
 patterns = st.sampled_from(PATTERNS)
 
@@ -69,7 +70,7 @@ def test_trees(size, arity, top, oversubscription, pattern):
     assert_same_loads(tier, LiteralTree(size, arity, top, oversubscription), pattern)
 
 
-@settings(max_examples=150)
+@tries(150)
 @given(st.integers(2, 40) | st.sampled_from([9, 16, 25, 36]), st.tuples(*[st.integers(1, 4)] * 3), patterns)
 def test_dragonflies(size, shape, pattern):
     p, a, h = shape

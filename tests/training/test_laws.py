@@ -4,12 +4,13 @@ import json
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
 from dse.hardware.software import Overlap, TrainingLoop
 from dse.training.plan import Pins
+from tests.sampling import tries
 from tests.training.clusters import (
     CNN,
     DENSE,
@@ -39,7 +40,7 @@ PINS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=12)
+@tries(12)
 @given(WORKLOADS, PINS, st.sampled_from([4, 6, 16]))
 def test_a_printed_plan_pins_the_same_result_and_its_parts_sum(workload, pins, devices):
     spec = cluster(workload, devices, 2)

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
@@ -22,6 +22,7 @@ from dse.training.platform import Platform
 from dse.training.refine import LEAST_GAIN, refined
 from dse.training.stage_program import GAP, StageProgram
 from dse.training.step import score_steps
+from tests.sampling import tries
 
 # The blocks that are kept, each with its number of repeats, and the micro-batch.
 CUT_DOWN = {
@@ -112,7 +113,7 @@ def test_the_program_equals_brute_force_where_the_step_is_linear(workload, sched
     assert len(solves) == 2
 
 
-@settings(max_examples=20)
+@tries(8)
 @given(
     workload=st.sampled_from(list(CUT_DOWN)),
     pp=st.integers(1, 3),

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import dse
@@ -19,6 +19,7 @@ from dse.training.plans import Plans
 from dse.training.scored import score_plan
 from dse.training.search import fastest_plans
 from dse.training.step import score_steps
+from tests.sampling import tries
 from tests.training.clusters import (
     CNN,
     DENSE,
@@ -114,7 +115,7 @@ def pipelines(draw):
     return {"pp": pp, "virtual_stages": v, "schedule": schedule, "stages": stages, "recomputed": recomputed}
 
 
-@settings(max_examples=40)
+@tries(40)
 @given(pipelines())
 @example({"pp": 4, "virtual_stages": 2, "stages": [1, 3, 6, 0, 0, 3, 0, 1]})
 def test_on_any_split_the_bounds_hold_and_the_ranks_that_differ_include_the_fullest(pipeline):

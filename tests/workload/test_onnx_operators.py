@@ -2,17 +2,18 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from dse.workload.einsum import activation_product, convolution, linear
 from dse.workload.vector import VectorOp
+from tests.sampling import tries
 from tests.workload.graphs import Net, kinds_of, layers_of
 
 small = st.integers(1, 3)
-few = settings(max_examples=40)
+few = tries(40)
 
 
 @pytest.fixture(scope="module")

@@ -9,13 +9,14 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import dse
 from dse.interop.astra import collective_ns
 from tests.interop.astra.inputs import RECORDED, case, chunks
 from tests.interop.astra.simulation import Simulation
+from tests.sampling import tries
 
 KINDS = ("all_reduce", "all_gather", "reduce_scatter", "all_to_all")
 TOPOLOGIES = ("Ring", "FullyConnected", "Switch")
@@ -128,7 +129,7 @@ def test_the_largest_network_is_not_walked(aware):
     assert collective_ns(inputs) == (10 + steps * 2000 + 110 if aware else 10 + steps * 1110)
 
 
-@settings(max_examples=60)
+@tries(60)
 @given(st.integers(0, 10**6), st.sampled_from([2, 16, 1024]))
 def test_congestion_never_speeds_up_a_switch_nor_lets_it_beat_the_wire(seed, npus):
     inputs = drawn(random.Random(seed), aware=True, npus=[npus], topologies=["Switch"])
