@@ -1,7 +1,7 @@
 """The activations that a GPU's kernels write in the width of its 8-bit products, so that no pass need narrow them.
 
-An engine with static scales quantises in the kernel that writes a tensor, moves that step ahead of pools, and reads a
-residual as it was quantised: NVIDIA's TensorRT documentation, "Explicit Quantization".
+An engine with static scales, such as TensorRT, is taken to quantise in the kernel that writes a tensor, to move that
+step ahead of pools, and to read a residual as it was quantised.
 """
 
 from collections.abc import Iterator, Sequence
