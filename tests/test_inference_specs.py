@@ -185,3 +185,10 @@ def test_shared_requests_are_for_the_items_that_infer():
     spec = {"chip": "h100_sxm", "network": NODE, "requests": {"max_tpot": "20 ms"}, "workloads": items}
     assert [member.task for member in load_spec(spec).members.values()] == ["train", "infer"]
     assert load_spec(spec, task="infer").workload.name == "b"
+
+
+@pytest.mark.parametrize("off", [False, "no"])
+def test_an_item_that_switches_lockstep_off_keeps_the_specs_arrivals(off):
+    item = {"base": "gpt3_125m", "task": "infer", "requests": {"lockstep": off}}
+    spec = {"chip": "h100_sxm", "requests": {"per_second": 3, "count": 5}, "workloads": [item]}
+    assert "load" in dse.infer(spec).metrics

@@ -89,7 +89,7 @@ def read_cases(
     """
     settings = [Setting(str(path), value, origin) for path, value in changes.items()]
     for setting in settings:
-        check_setting(table.kind, setting.path, origin)
+        check_setting(table.kind, setting.path, setting.value, origin)
     cases: dict[int, Case[Any]] = {}
     asked: set[str] = set()
     problems: dict[int, str] = {}

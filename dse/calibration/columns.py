@@ -1,7 +1,7 @@
 """A table's header: the kind that it tells, and what each column holds under whichever name."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
@@ -100,9 +100,13 @@ def unread_warning(kind: Kind[Any], columns: Sequence[str], asked: Container[str
     yield warning
 
 
-def check_setting(kind: Kind[Any], path: str, origin: Place) -> None:
+def check_setting(kind: Kind[Any], path: str, value: object, origin: Place) -> None:
     """Refuses a change to a part of the spec for which the rows stand in."""
     if any(is_within(path, read) for read in kind.spec_paths):
+        return
+    if isinstance(value, Mapping) and any(is_within(read, path) for read in kind.spec_paths):
+        for key, inner in value.items():
+            check_setting(kind, f"{path}.{key}", inner, origin)
         return
     name = next((name for key, name in _COLUMN_OF.items() if _key(key) == _key(path)), path.rpartition(".")[2])
     column = _known(kind, [name]).get(0)

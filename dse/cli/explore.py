@@ -55,8 +55,6 @@ def explore(
         if is_run_folder(Path(spec)) and not (is_run and find_shipped(spec)):
             if is_run:
                 raise dse.SpecError(f"{spec}: a run's folder is only shown; to run its study, name {Path(spec, SPEC)}")
-            for path in exports or ():
-                check_not_input(path, [Path(spec, name) for name in EXPORTS])
             answer(lambda: dse.load_front(spec), print_front, exports, as_json)
             return
         loaded = dse.load(spec, workload=workload, set=changes(assignments))

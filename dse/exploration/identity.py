@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
@@ -10,8 +11,9 @@ from dse.exploration.evaluation import apply_design
 from dse.exploration.knob_files import may_name_files, settings_of
 from dse.exploration.traces import by_contents
 from dse.exploration.version import dse_version
-from dse.spec.errors import MismatchError
+from dse.spec.errors import DseError, MismatchError
 from dse.spec.loader import Setting
+from dse.spec.sources import Inputs
 from dse.spec.tree import to_python
 from dse.study.sections.default_profiles import with_settings
 from dse.study.sections.explore import Question
@@ -51,6 +53,17 @@ def identity_of(spec: Spec, question: Question, seed: int, own_metrics: Iterable
     asked |= {"require": sorted(question.limits()), "metrics": sorted(own_metrics)}
     resolved, asked = json.loads(json.dumps([by_contents(apply_design(spec, {})), asked], default=str))
     return Identity(dse_version(), seed, resolved, knobs, asked)
+
+
+def inputs_of(spec: Spec, question: Question) -> Inputs:
+    """The spec's own files, and those that its knobs name."""
+    inputs = spec.inputs
+    for path, values in question.vary.items():
+        for value in values:
+            if may_name_files(settings_of(spec, path, value)):
+                with suppress(DseError):  # it needs another knob's value, or has gone since the run
+                    inputs |= apply_design(spec, {path: value}).inputs
+    return inputs
 
 
 def design_key(design: Any) -> str:

@@ -21,7 +21,7 @@ from dse.exploration.evaluation import (
     nearest_misses,
     unevaluated,
 )
-from dse.exploration.identity import Identity, design_key, identity_of
+from dse.exploration.identity import Identity, design_key, identity_of, inputs_of
 from dse.exploration.outcome import Design, EvaluateAll, Outcome, failure
 from dse.exploration.results.baseline import as_baseline
 from dse.exploration.results.front import Front, Stop
@@ -184,7 +184,7 @@ class Run:
             stopped_by=stopped_by,
             groups=groups_of(archive),
             _spec=self._spec,
-            _inputs=self._spec.inputs,
+            _inputs=inputs_of(self._spec, self._question),
         )
 
     def _evaluate(self, evaluate_all: EvaluateAll, store: Store | None, batch: Sequence[Genes]) -> list[Evaluation]:

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from dse.hardware.chip import Chip
 from dse.hardware.datasheet import OPS_PER_MAC
 from dse.hardware.silicon import Silicon
-from dse.spec.catalogue import is_shipped
-from dse.spec.tree import Carried, Tree, fold
+from dse.spec.tree import Tree, fold
 from dse.spec.units import format_quantity, parse_quantity
 from dse.workload.precision import WORD_BYTES
 
-# Each range reaches about four times beyond its examples, and a wrong prefix is a factor of a thousand.
-_DDR_BYTES_PER_S = (6e9, 3e13)  # a 64-bit channel at 3.2 Gb/s a pin, and a B200's HBM
-_HBM_BYTES_PER_S = (3.2e10, 3e13)  # one stack of the first HBM, 1,024 pins at 1 Gb/s (JESD235), and a B200's eight
-_UNIT_MACS = 2**18  # in a cycle: the first TPU's whole array does 2^16
-_SM_OPERAND_BYTES = (64, 36_000)  # of one operand in a cycle: a V100's SM multiplies 256 in fp32, a B200's 9,216 in fp4
+_FAR = 4  # times beyond the examples; a wrong prefix is a factor of a thousand
+_DDR_BYTES_PER_S = (25.6e9 / _FAR, 7.7e12 * _FAR)  # a 64-bit channel at 3.2 Gb/s a pin, and a B200's HBM
+_HBM_BYTES_PER_S = (128e9 / _FAR, 7.7e12 * _FAR)  # one stack of the first HBM (JESD235), and a B200's eight
+_UNIT_MACS = 2**16 * _FAR  # in a cycle: the first TPU's whole array
+_SM_OPERAND_BYTES = (256 / _FAR, 9216 * _FAR)  # of one operand in a cycle: a V100's SM in fp32, a B200's in fp4
 _MOST_POWER = 100  # times the estimate: a limit may well be generous
 _IN_BITS = re.compile(r"[kMGT]i?b(its?|ps)?\b")
 
@@ -28,7 +27,7 @@ def slips(silicon: Silicon, written: Tree) -> Iterator[str]:
     else:
         yield from _unit_rate_slips(silicon.chip)
     yield from _bandwidth_slips(silicon.chip)
-    yield from _power_slips(silicon, written)
+    yield from _power_slips(silicon)
 
 
 def _memory_slips(chip: Chip, written: Tree) -> Iterator[str]:
@@ -73,20 +72,16 @@ def _sm_rate_slips(chip: Chip) -> Iterator[str]:
             )
 
 
-def _power_slips(silicon: Silicon, written: Tree) -> Iterator[str]:
+def _power_slips(silicon: Silicon) -> Iterator[str]:
     """Without the estimates themselves, so that a whole study has each warning once."""
     chip = silicon.chip
     if chip.power is None:
         return
-    place = written.places["power"]
-    if is_shipped(place.written if isinstance(place, Carried) else place):
-        return
     if chip.power > _MOST_POWER * silicon.estimate_power_w():
         limit = format_quantity(chip.power, "W")
         yield f"`chip.power` of {limit} is over {_MOST_POWER} times the chip's estimated draw; check its unit"
-    if chip.static_power is None and silicon.static_w > chip.power:
-        known = "`static_power`" if chip.area else "`area` or `static_power`"
+    if chip.static_power is None and chip.area is None and silicon.static_w > chip.power:
         yield (
             f"at its stated clock, {chip.name}'s estimated static power alone exceeds its `power`, so its sustained "
-            f"clock and energy rest on that estimate; give {known} if you know better"
+            "clock and energy rest on that estimate; give `area` or `static_power` if you know better"
         )

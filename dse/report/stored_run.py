@@ -13,9 +13,10 @@ from dse.exploration.results.front import Front, Stop
 from dse.exploration.run import Run
 from dse.exploration.store import held_in, outcomes_in
 from dse.report.files import reporting
-from dse.report.run_folder import STORE
+from dse.report.run_folder import EXPORTS, STORE
 from dse.spec.errors import SpecError
 from dse.spec.loader import FORMAT
+from dse.spec.sources import Inputs
 from dse.study.spec import load_spec
 
 _READ = ("pareto.json", "evaluated.csv")  # not the spec's own file, which users edit to run it again
@@ -54,7 +55,8 @@ def read_run(folder: Path) -> Front:
         if front.baseline.outside:  # described in the words of the spec as it was first written
             baseline = replace(front.baseline, design=exported["baseline"]["design"])
             front = replace(front, baseline=baseline, evaluated=(baseline, *front.evaluated[1:]))
-        return replace(front, version=exported["version"], warnings=tuple(exported["warnings"]))
+        inputs = front._inputs | Inputs(others=tuple(folder.absolute() / name for name in EXPORTS))
+        return replace(front, version=exported["version"], warnings=tuple(exported["warnings"]), _inputs=inputs)
     except (KeyError, TypeError, ValueError, csv.Error):
         problem = "its exports and its store do not match; write them again with `dse explore SPEC --out DIR --resume`"
         raise SpecError(f"{folder}: {problem}") from None

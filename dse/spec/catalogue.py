@@ -40,6 +40,13 @@ def is_shipped(place: Place) -> bool:
     return place.line is not None and file.stem in shipped() and shipped()[file.stem] == place.folder / file.name
 
 
+def is_users(place: Place | None) -> bool:
+    """Not in a shipped file or example, whose keys may be meant for another command."""
+    if place is None or place.line is None:
+        return place is not None
+    return not (is_shipped(place) or place.folder.resolve().is_relative_to(ROOT.resolve() / "examples"))
+
+
 def summary(path: Path) -> str:
     """A shipped file's opening comment line."""
     return path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("#").strip()

@@ -81,3 +81,10 @@ def test_a_list_of_layers_has_no_shape_to_change():
     result = dse.predict([NETWORK | {"model": "alexnet", "layers": layers} for layers in (2, None)])
     assert result.rows()[0]["predicted_s"] == result.rows()[1]["predicted_s"] > 0
     assert "has no `layers` to change" in result.warnings[0]
+
+
+def test_a_map_is_checked_by_its_keys():
+    by_path = dse.predict([SERVING], set={"mapping.objective": "energy"}).rows()
+    assert dse.predict([SERVING], set={"mapping": {"objective": "energy"}}).rows() == by_path
+    with pytest.raises(dse.SpecError, match=r"`mapping.time_limit`: .* does not read this"):
+        dse.predict([SERVING], set={"mapping": {"time_limit": "1 s"}})

@@ -66,3 +66,7 @@ def test_a_whole_chips_rate_without_its_unit_draws_a_warning():
     (found,) = slips_of("eyeriss", **{"chip.compute.int16": 67.2e9})
     assert "6.72e+10 MACs a cycle in each innermost unit" in found
     assert not slips_of("eyeriss", **{"chip.compute.int16": "67.2 GOPS"})
+
+
+def test_a_saved_chip_draws_what_its_source_does():
+    assert slips_of(dse.load("t4").to_dict()) == slips_of("t4") == []

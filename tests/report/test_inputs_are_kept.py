@@ -48,6 +48,14 @@ def test_in_the_library(ask, spec):
         dse.export(result, "result.json")
 
 
+def test_the_files_that_knobs_name_and_a_stored_runs_own(spec, write):
+    others = write(FILES["chip.json"], "other.json"), write(FILES["trace.csv"] + "2,8,8", "other.csv")
+    front = dse.explore(spec, set={"explore.vary": {"chip": others[:1], "requests.trace": others[1:]}}, out="run")
+    for result, name in (*((front, name) for name in others), (dse.load_front("run"), "run/evaluated.csv")):
+        with pytest.raises(dse.SpecError, match="one of the inputs"):
+            dse.export(result, name)
+
+
 def test_on_the_command_line(spec, cli):
     status, _, err = cli("map", spec, "--out", "chip.json")
     assert (status, "chip.json: this is one of the inputs" in err) == (2, True)

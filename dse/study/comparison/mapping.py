@@ -4,16 +4,17 @@ Every chip takes its own best mappings.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from dse.hardware.running import running
-from dse.mapper.cost import objective_value
 from dse.spec.errors import InfeasibleError
 from dse.study.as_run import as_run, precisions_on_chip
 from dse.study.comparison.evidence import ENERGY, estimate_doubts, unbacked_aspects
 from dse.study.comparison.task import ComparedTask, SystemOutcome, inference_precisions, pinned_precisions, with_changed
 from dse.study.coverage import kernel_kind
 from dse.study.infer.forward import ForwardResult, run_forward
+from dse.study.map.one_chip import best_among
 from dse.study.map.result import MapResult
 from dse.study.map.task import map_workload
 from dse.study.spec import Spec
@@ -52,16 +53,7 @@ def _precisions(spec: Spec) -> tuple[PrecisionName, ...]:
 
 
 def _best(spec: Spec) -> SystemOutcome[PrecisionName]:
-    outcomes, errors = [], []
-    for precision in _precisions(spec):
-        try:
-            outcomes.append(_outcome(spec, precision))
-        except InfeasibleError as error:
-            errors.append(error)
-    if not outcomes:
-        raise errors[-1]
-    objective = spec.objective(spec.task)
-    return min(outcomes, key=lambda each: objective_value(objective, each.metrics["energy_j"], each.metrics["time_s"]))
+    return best_among(_precisions(spec), spec.objective(spec.task), partial(_outcome, spec))
 
 
 def _identical(specs: Sequence[Spec]) -> list[SystemOutcome[PrecisionName]]:

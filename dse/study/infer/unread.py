@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dse.spec.catalogue import is_shipped
+from dse.spec.catalogue import is_users
 from dse.spec.paths import get_path, place_at
 from dse.study.spec import Spec
 from dse.training.plan import Pins
@@ -11,7 +11,7 @@ from dse.workload.families.transformer import Transformer
 _TRAINING_KEYS = [key for key in Pins.model_fields if key not in ("dp", "tp", "pp", "precision")]
 _SAMPLE_KEYS = ("count", "seed")
 _LENGTH_KEYS = ("prompt_tokens", "output_tokens", "min_length_ratio")
-_OF_ANY_MODEL = ("workload.seq_len", "workload.global_batch")  # a model's own file states these for other tasks
+_OF_ANY_MODEL = ("workload.seq_len", "workload.batch", "workload.global_batch")  # its file states them for other tasks
 _AS_SERVED = {"plan.cp": (1,), "plan.ep": (1,), "workload.batch": 1, "mapping.layers": (), "mapping.time_limit": None}
 
 
@@ -39,7 +39,7 @@ def _is_asked_for(spec: Spec, path: str) -> bool:
     section = getattr(spec.sections, name)
     if section is None or key not in section.model_fields_set or getattr(section, key) == _AS_SERVED.get(path, ...):
         return False
-    if (place := place_at(spec.tree, path)) is None or is_shipped(place):
+    if not is_users(place_at(spec.tree, path)):
         return False
     return path not in _OF_ANY_MODEL or _changes_a_base(spec, key)
 

@@ -1,12 +1,12 @@
 """What a plan means to the tasks that run on one chip: its precisions are tried, and its other keys do nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from dse.inference.serving.plan import PlanSection
 from dse.mapper.cost import Objective, objective_value
-from dse.spec.catalogue import ROOT, is_shipped
+from dse.spec.catalogue import is_users
 from dse.spec.errors import InfeasibleError
 from dse.spec.paths import place_at
 from dse.study.as_run import precisions_on_chip
@@ -14,6 +14,13 @@ from dse.study.result import Result
 from dse.study.spec import Spec
 from dse.workload.precision import PrecisionName
 
+
+class _Measured(Protocol):
+    @property
+    def metrics(self) -> dict[str, float]: ...
+
+
+_Run = TypeVar("_Run", bound=_Measured)
 _Result = TypeVar("_Result", bound=Result)
 _DEGREES = ("dp", "tp", "pp", "cp", "ep", "expert_tp")
 _BATCHES = ("micro_batch", "concurrency")
@@ -23,6 +30,12 @@ def at_best_precision(spec: Spec, objective: Objective, run: Callable[[Precision
     """Of the plan's precisions, or else at the workload's."""
     wanted = spec.sections.plan.precision or (spec.workload.inference_precision,)
     precisions, warnings = precisions_on_chip(spec.silicon.chip, wanted)
+    best = best_among(precisions, objective, run)
+    return replace(best, warnings=(*warnings, *best.warnings, *_idle_keys(spec)))
+
+
+def best_among(precisions: Iterable[PrecisionName], objective: Objective, run: Callable[[PrecisionName], _Run]) -> _Run:
+    """Where none is feasible, the error is the nearest miss."""
     results, errors = [], []
     for precision in dict.fromkeys(precisions):
         try:
@@ -31,17 +44,9 @@ def at_best_precision(spec: Spec, objective: Objective, run: Callable[[Precision
             errors.append(error)
     if not results:
         raise min(errors, key=lambda error: error.excess)
-    best = min(
+    return min(
         results, key=lambda result: objective_value(objective, result.metrics["energy_j"], result.metrics["time_s"])
     )
-    return replace(best, warnings=(*warnings, *best.warnings, *_idle_keys(spec)))
-
-
-def _is_users(spec: Spec, key: str) -> bool:
-    place = place_at(spec.tree, f"plan.{key}")
-    if place is None or place.line is None:
-        return True
-    return not (is_shipped(place) or place.folder.resolve().is_relative_to(ROOT.resolve() / "examples"))
 
 
 def _idle_keys(spec: Spec) -> Iterator[str]:
@@ -51,7 +56,7 @@ def _idle_keys(spec: Spec) -> Iterator[str]:
         key
         for key, field in PlanSection.model_fields.items()
         if key != "precision" and getattr(plan, key) not in (field.default, (1,) * (key in _DEGREES))
-        if _is_users(spec, key)
+        if is_users(place_at(spec.tree, f"plan.{key}"))
     ]
     if idle:
         *others, last = (f"`plan.{key}`" for key in idle)

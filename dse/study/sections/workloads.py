@@ -14,7 +14,7 @@ from dse.spec.fields import MAX_COUNT, AnyCase, Name
 from dse.spec.loader import ITEM_KEYS, MAX_WORKLOADS
 from dse.spec.merge import merge
 from dse.spec.model import SpecModel, each_checked
-from dse.spec.rivals import ARRIVAL_KEYS
+from dse.spec.rivals import replaced_by
 from dse.spec.tree import Default, Tree, fold, name_of
 from dse.study.sections.default_profiles import with_defaults
 from dse.study.sections.mapping import MappingOptions
@@ -99,9 +99,9 @@ def alone(tree: Tree, item: Tree) -> Tree:
     is_claimed = any(fold(each.get("task")) == "infer" for each in tree["workloads"] if isinstance(each, Tree))
     if is_claimed and not (single.get("task") or item.get("requests")):  # the spec's `requests` are for those others
         single.put("task", usual_task(bool(tree.get("network"))), Default.at(item.place))
-    if isinstance(own := item.get("requests"), Tree) and any(own.get(way) for way in ARRIVAL_KEYS):
+    if isinstance(own := item.get("requests"), Tree):
         single["requests"] = single["requests"].derive()
-        for way in set(ARRIVAL_KEYS) - own.keys():
+        for way in {way for key, value in own.items() for way in replaced_by(f"requests.{key}", value)} - own.keys():
             single["requests"].pop(way, None)
     if (software := item.get("software")) is not None:
         if isinstance(software, Tree) and "name" not in software:  # no whole profile, but changes to the spec's
