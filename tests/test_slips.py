@@ -8,6 +8,7 @@ import dse
 from dse.exploration.checks.question import question_of
 from dse.hardware.datasheet import counts_among_rates
 from dse.spec.loader import shipped_by_kind
+from dse.spec.writer import dump_yaml
 from dse.study.spec import load_spec
 from dse.study.validated import beyond_technology
 
@@ -118,3 +119,12 @@ def test_a_bare_load_may_pass_1_but_is_no_percentage():
     assert [limits(arriving, "load", each)[0][2] for each in (1.2, "80%", "500%")] == [1.2, 0.8, 5]
     with pytest.raises(dse.SpecError, match=r"write `80%` or `0\.8`"):
         limits(arriving, "load", 80)
+
+
+def test_only_a_fabric_that_was_chosen_is_said_to_have_no_effect(write):
+    node = {"chip": "h100_sxm", "network": [{"name": "node", "topology": "switch", "size": 8, "bandwidth": "450 GB/s"}]}
+    saved = write(dump_yaml(dse.load(node).to_dict()))
+    assert dse.collective(saved, "all_reduce", 1024).warnings == ()
+    assert (
+        "`scale_out` has no effect" in dse.collective(saved, "all_reduce", 1024, set={"scale_out": "efa"}).warnings[0]
+    )

@@ -80,10 +80,10 @@ class TierSpec(SpecModel):
                 choices = " or ".join(f"`{name}`" for name in takers)
                 raise FieldMismatchError(key, problem=f"no effect on a `{self.topology}`; remove it, or use {choices}")
         if self.shape and self.size not in (None, prod(self.shape)):
-            problem = f"the `shape` holds {prod(self.shape):,}, not {self.size:,}; remove one of the two"
+            problem = f"the `shape` holds {prod(self.shape):,}, not {self.size:,}; remove this, or set `shape: null`"
             raise FieldMismatchError("size", problem=problem)
         if self.shape and self.dimensions not in (None, len(self.shape)):
-            problem = f"the `shape` has {len(self.shape)}, not {self.dimensions}; remove one of the two"
+            problem = f"the `shape` has {len(self.shape)}, not {self.dimensions}; remove this, or set `shape: null`"
             raise FieldMismatchError("dimensions", problem=problem)
         return self
 
@@ -191,6 +191,7 @@ def resolve_tiers(specs: Sequence[TierSpec], devices: int | None, radix: int) ->
         sizes = " x ".join(f"{spec.name} {spec.fixed_size or 'auto'}" for spec in specs)
         paths = [f"`network.{spec.name}.{'shape' if spec.shape else 'size'}`" for spec in specs if spec.fixed_size]
         mend = f"change it, or {' or '.join(paths)}" + ("" if automatic else ", or make one `auto`")
+        mend += ", without its `shape`" * (not automatic and any(spec.shape for spec in specs))
         raise FieldError("devices", problem=f"the tiers ({sizes}) cannot make {devices}; {mend}")
     tiers, below = [], 1
     for index, spec in enumerate(specs):

@@ -34,6 +34,12 @@ _ITEM_PARTS = ("mapping", "software")
 _TELLING_KEYS = (*PARTS[""], "network", "workloads", "explore")
 _SHARED_KEYS = {"chip": "generation", "generation": "scale_up"}
 SPEC_KEYS = (*_TELLING_KEYS, "format", "devices", "collectives", "task", "plan", "requests")
+# A file with none of a spec's keys, and one of these, holds just that part.
+_OWN_KEYS = {
+    "chip": ("levels", "compute"),
+    "workload": ("family", "layers"),
+    "software": ("serving", "training", "forward"),
+}
 MODEL_CONFIG = "config.json"  # a folder that holds one stands for it
 RESOLVED_SPEC = "resolved_spec.yaml"  # in a run's folder
 REPORT_KEYS = ("origins", "metrics", "sources")  # what `dse show --json` adds to a spec
@@ -167,10 +173,12 @@ def _shipped_file(path: Path, part: str) -> Tree:
 
 def _resolve_document(tree: Tree, part: str, chain: _Chain) -> Tree:
     _check_format(tree)
-    if REPORT_KEYS[0] in tree:
+    if unread := tree.keys() & {"$schema", *(REPORT_KEYS if REPORT_KEYS[0] in tree else ())}:
         tree = tree.derive()
-        for key in REPORT_KEYS:
-            tree.pop(key, None)
+        for key in unread:
+            del tree[key]
+    if not part and tree.keys().isdisjoint(set(SPEC_KEYS) - {"format", "generation"}):
+        part = next((name for name, keys in _OWN_KEYS.items() if not tree.keys().isdisjoint(keys)), "")
     if not part:
         return _resolve_spec(tree, chain)
     telling = [key for key in (part, *_TELLING_KEYS) if key in tree and key != _SHARED_KEYS.get(part)]

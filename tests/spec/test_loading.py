@@ -236,3 +236,20 @@ def test_picking_one_of_the_workloads_drops_the_others_objectives():
     items = [{"name": "bert", "base": "bert_base"}, {"name": "vit", "base": "vit_base"}]
     loaded = dse.load({"chip": "h100_sxm", "workloads": items, "explore": question}, workload="bert")
     assert loaded.to_dict()["explore"]["minimize"] == ["bert.time_s", "price_usd"]
+
+
+@pytest.mark.parametrize(
+    ("part", "keys"),
+    [
+        ("chip", "base: h100_sxm, compute: {bf16: 500 TFLOPS}"),
+        ("workload", "layers: [{op: gemm, n: 8, k: 8}]"),
+        ("software", "base: vllm, serving: {max_running: 4}"),
+    ],
+)
+def test_a_file_of_one_parts_keys_is_a_spec_of_that_part(part, keys, write):
+    assert dse.load(write(f"{{{keys}}}")).to_dict() == dse.load(write(f"{part}: {{{keys}}}", "whole.yaml")).to_dict()
+
+
+def test_json_may_name_its_schema(write):
+    spec = write('{"$schema": "dse.schema.json", "chip": "h100_sxm"}', "spec.json")
+    assert dse.load(spec).to_dict() == dse.load("h100_sxm").to_dict()

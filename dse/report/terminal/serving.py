@@ -45,7 +45,7 @@ def _simulated(result: ServingResult, lengths: str) -> Iterator[str | Table]:
     count, metrics = len((result._simulated or {})["arrival_s"]), result.metrics
     verdict = " The system is overloaded." if result.overloaded else ""
     where = f" on one of the {result.plan.dp:,} replicas" if result.replicas_simulated < result.plan.dp else ""
-    yield f"Simulated {count:,} requests{where}, with {lengths} on average.{verdict}"
+    yield f"Simulated {count:,} request{'s' * (count > 1)}{where}, with {lengths} on average.{verdict}"
     rows = (
         (title, *(as_seconds(metrics[prefix + name]) for prefix in ("", "p50_", "p99_")))
         for title, name in zip(_TITLES, LATENCIES, strict=True)

@@ -17,8 +17,9 @@ from dse.network.options import PhaseOrder
 from dse.network.placement import Group
 from dse.network.terms import TERMS, Way
 from dse.spec.errors import SpecError, suggest
-from dse.spec.tree import Default, fold
+from dse.spec.tree import Default, fold, name_of
 from dse.study.result import Result
+from dse.study.sections.default_profiles import default_name
 from dse.study.spec import Spec
 from dse.study.validated import beyond_measured
 
@@ -158,6 +159,13 @@ def _schedule(order: PhaseOrder, chunks: int, ways: Sequence[Way], is_used: Sequ
     return {"algorithm": named[0], "protocol": named[1], "phase_order": order, "chunks": chunks}
 
 
+def _chooses_fabric(spec: Spec) -> bool:
+    """A saved spec has the default one written out."""
+    if isinstance(place := spec.tree.places.get("scale_out"), Default | None):
+        return False
+    return place.line is None or name_of(spec.tree.get("scale_out")) != default_name("scale_out", spec.tree)
+
+
 def network_warnings(spec: Spec, kinds: Iterable[Kind]) -> list[str]:
     """Pins that cannot be had, and links far outside what their constants were fitted to."""
     network, rack = network_of(spec), spec.sections.technology.links.rack_devices
@@ -168,10 +176,6 @@ def network_warnings(spec: Spec, kinds: Iterable[Kind]) -> list[str]:
         for tier in network.tiers
         if network.scale_up.fits and not tier.is_scale_out and tier.size > 1 and tier.devices > rack
     ]
-    if (
-        not isinstance(spec.tree.places.get("scale_out"), Default | None)
-        and network.scale_out.fits
-        and not any(tier.is_scale_out for tier in network.tiers)
-    ):
+    if network.scale_out.fits and not any(tier.is_scale_out for tier in network.tiers) and _chooses_fabric(spec):
         warnings.append("`scale_out` has no effect: it serves only `fat_tree`, `rail_optimised` and `dragonfly` tiers")
     return list(dict.fromkeys(warnings))

@@ -71,7 +71,7 @@ def _result(spec: Spec, trial: Trial, lists_requests: bool) -> ServingResult:
         replica,
         trial.plan,
         metrics | ({} if load.load is None else {"load": load.load}),
-        lengths=(float(prompts.mean()), float(outputs.mean()), int((prompts + outputs).max())),
+        lengths=(float(prompts.mean()), float(outputs.mean()), int((prompts + outputs)[is_served].max())),
         token_dynamic_j=replica.layout.tp * served.energy_j / tokens,
         cached_tokens=served.peak_blocks * trial.engine.block_tokens,
     )

@@ -24,7 +24,7 @@ def with_defaults(tree: Tree, keys: Container[str] = PROFILES) -> Tree:
     complete = tree.derive()
     for key in PROFILES:
         if key in keys and tree.get(key) is None and (tree.get("network") or not key.startswith("scale_")):
-            complete.put(key, load_part(key, _default_name(key, tree)), Default.at(tree.place))
+            complete.put(key, load_part(key, default_name(key, tree)), Default.at(tree.place))
     return complete
 
 
@@ -60,12 +60,12 @@ def _reaches(setting: Setting, path: str) -> bool:
     return fold(setting.path).startswith(fold(f"{path}."))
 
 
-def _default_name(key: str, tree: Tree) -> str:
+def default_name(key: str, tree: Tree) -> str:
     if key == "technology":
         return "technology"
     if key == "software":
         return "ideal" if "chip" in tree and not runs_in_waves(tree["chip"]) else "general"
-    software = tree.get("software") or load_part("software", _default_name("software", tree))
+    software = tree.get("software") or load_part("software", default_name("software", tree))
     if fold(get_path(software, "collectives")) != "nccl":
         return "ideal_links"
     if key == "scale_out":
